@@ -1,0 +1,3 @@
+from catchsort.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""One module per command, named after it. Each imports only click at the top, so `--help` is quick."""

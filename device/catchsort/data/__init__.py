@@ -1,0 +1,1 @@
+"""Reading what users bring: photos, data sets and tables."""

@@ -1,0 +1,1 @@
+"""The model file: its metadata, running it, and turning its outputs into verdicts."""

@@ -1,0 +1,1 @@
+"""From frames of a belt to one sighting per animal."""

@@ -1,0 +1,1 @@
+"""ONNX conversion, quantization and verification."""
