@@ -1,0 +1,91 @@
+"""Cuts the animal out of a photo taken on a plain board or belt."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from catchsort.types import Floats, Image, View
+
+MASK_SIDE = 192
+FIT_SIDE = 24
+DARK_OFFSET = 24.0
+"""Added before taking logarithms, so that noise in a dark channel is not taken for colour."""
+SHADOW_DEPTH = 0.4
+"""Brightness may differ from the board's by this much (as a log ratio) and still be shade or sheen."""
+LEAST_CONTRAST = 0.14
+LEAST_PLAIN_RIM = 0.72
+SIZE_RANGE = (0.004, 0.7)
+
+_LOG = np.log(np.arange(256, dtype=np.float32) + DARK_OFFSET)
+# Orthonormal colour axes, and the mean as brightness.
+_TO_OPPONENT = np.array([[0.707, 0, -0.707], [0.408, -0.816, 0.408], [1 / 3, 1 / 3, 1 / 3]], np.float32)
+
+
+def cut_out(photo: Image) -> View:
+    """The photo with a mask of its animal; without one where the background is not plain."""
+    small = cv2.transform(cv2.LUT(shrink(photo, MASK_SIDE), _LOG), _TO_OPPONENT)
+    contrast = _contrast(small - _board(small))
+    levels = cv2.convertScaleAbs(contrast, alpha=200)
+    otsu, _ = cv2.threshold(levels, 0, 255, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
+    _, differs = cv2.threshold(levels, max(0.8 * otsu, 200 * LEAST_CONTRAST), 255, cv2.THRESH_BINARY)
+    rim = np.concatenate([levels[0], levels[-1], levels[:, 0], levels[:, -1]])
+    if np.mean(rim < 200 * LEAST_CONTRAST) < LEAST_PLAIN_RIM:
+        return View(photo)
+    mask = _main_blob(differs)
+    if not SIZE_RANGE[0] < cv2.countNonZero(mask) / mask.size < SIZE_RANGE[1]:
+        return View(photo)
+    return View(photo, mask)
+
+
+def shrink(image: Image, long_side: int) -> Image:
+    """An antialiased copy with at most `long_side` pixels along its longer side."""
+    # Exact halving is several times quicker than area averaging by an odd factor.
+    while max(image.shape[:2]) >= 2 * long_side and min(image.shape[:2]) >= 2:
+        height, width = image.shape[0] // 2, image.shape[1] // 2
+        image = cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    scale = long_side / max(image.shape[:2])
+    if scale >= 1:
+        return image
+    size = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
+    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+
+
+def _contrast(difference: Floats) -> Floats:
+    blue_red, green, brightness = cv2.split(difference)
+    beyond_shade = np.maximum(np.abs(brightness) - SHADOW_DEPTH, 0)
+    contrast: Floats = cv2.magnitude(cv2.magnitude(blue_red, green), beyond_shade)
+    return contrast
+
+
+def _board(image: Floats) -> Floats:
+    """The board without the animal: a smooth surface grown from the rim's usual colour."""
+    coarse = cv2.resize(image, (FIT_SIDE, FIT_SIDE), interpolation=cv2.INTER_NEAREST)
+    rim = np.concatenate([coarse[0], coarse[-1], coarse[:, 0], coarse[:, -1]])
+    colours, basis = coarse.reshape(-1, 3), _quadratic_basis()
+    surface = np.median(rim, axis=0)[None]
+    for _ in range(4):
+        residual = colours - surface
+        weight = 1 / (1 + (residual**2 @ np.array([1, 1, 0.3]) / 0.12**2) ** 2)
+        weighted = basis.T * weight
+        surface = basis @ np.linalg.solve(weighted @ basis + 1e-4 * np.eye(6), weighted @ colours)
+    return cv2.resize(surface.reshape(coarse.shape).astype(np.float32), image.shape[1::-1])
+
+
+@lru_cache
+def _quadratic_basis() -> Floats:
+    x, y = (axis.ravel() for axis in np.meshgrid(*[np.linspace(-1, 1, FIT_SIDE)] * 2))
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)
+
+
+def _main_blob(differs: Image) -> Image:
+    """The large, central blob, with its small holes (glints) filled."""
+    count, labels, stats, centres = cv2.connectedComponentsWithStats(differs)
+    if count < 2:
+        return differs
+    off_centre = np.linalg.norm(centres[1:] / differs.shape[::-1] - 0.5, axis=1)
+    best = 1 + int(np.argmax(stats[1:, cv2.CC_STAT_AREA] * (1 - off_centre) ** 2))
+    mask = (labels == best).astype(np.uint8) * 255
+    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    small = [line for line in outlines if cv2.contourArea(line) < 0.02 * stats[best, cv2.CC_STAT_AREA]]
+    return cv2.drawContours(mask, small, -1, (255,), cv2.FILLED)
