@@ -1,0 +1,1 @@
+"""Belts with known truth, for the demo, tests and benchmarks."""
