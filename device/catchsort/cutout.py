@@ -9,12 +9,15 @@ from catchsort.types import Floats, Image, View
 
 MASK_SIDE = 192
 FIT_SIDE = 24
-DARK_OFFSET = 24.0
+DARK_OFFSET = 64.0
 """Added before taking logarithms, so that noise in a dark channel is not taken for colour."""
-SHADOW_DEPTH = 0.4
+SHADOW_DEPTH = 0.22
 """Brightness may differ from the board's by this much (as a log ratio) and still be shade or sheen."""
-LEAST_CONTRAST = 0.14
-LEAST_PLAIN_RIM = 0.72
+LEAST_CONTRAST = 0.08
+MOST_CLUTTER = 0.35
+"""A board is plain if four fifths of it vary by less than this share of the animal's contrast."""
+MOST_RIM = 0.2
+LEVELS = 200
 SIZE_RANGE = (0.004, 0.7)
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + DARK_OFFSET)
@@ -25,17 +28,18 @@ _TO_OPPONENT = np.array([[0.707, 0, -0.707], [0.408, -0.816, 0.408], [1 / 3, 1 /
 def cut_out(photo: Image) -> View:
     """The photo with a mask of its animal; without one where the background is not plain."""
     small = cv2.transform(cv2.LUT(shrink(photo, MASK_SIDE), _LOG), _TO_OPPONENT)
-    contrast = _contrast(small - _board(small))
-    levels = cv2.convertScaleAbs(contrast, alpha=200)
+    difference = small - _board(small)
+    contrast = _contrast(difference)
+    levels = cv2.convertScaleAbs(contrast, alpha=LEVELS)
     otsu, _ = cv2.threshold(levels, 0, 255, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
-    _, differs = cv2.threshold(levels, max(0.8 * otsu, 200 * LEAST_CONTRAST), 255, cv2.THRESH_BINARY)
-    rim = np.concatenate([levels[0], levels[-1], levels[:, 0], levels[:, -1]])
-    if np.mean(rim < 200 * LEAST_CONTRAST) < LEAST_PLAIN_RIM:
-        return View(photo)
+    _, differs = cv2.threshold(levels, max(0.8 * otsu, LEVELS * LEAST_CONTRAST), 255, cv2.THRESH_BINARY)
     mask = _main_blob(differs)
-    if not SIZE_RANGE[0] < cv2.countNonZero(mask) / mask.size < SIZE_RANGE[1]:
+    rim = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    if not SIZE_RANGE[0] < cv2.countNonZero(mask) / mask.size < SIZE_RANGE[1] or rim.mean() > 255 * MOST_RIM:
         return View(photo)
-    return View(photo, mask)
+    background = np.linalg.norm(difference[::3, ::3], axis=2)[mask[::3, ::3] == 0]
+    cluttered = np.mean(background > MOST_CLUTTER * cv2.mean(contrast, mask)[0]) > 0.2
+    return View(photo, None if cluttered else mask)
 
 
 def shrink(image: Image, long_side: int) -> Image:
@@ -66,7 +70,7 @@ def _board(image: Floats) -> Floats:
     surface = np.median(rim, axis=0)[None]
     for _ in range(4):
         residual = colours - surface
-        weight = 1 / (1 + (residual**2 @ np.array([1, 1, 0.3]) / 0.12**2) ** 2)
+        weight = 1 / (1 + (residual**2 @ np.array([1, 1, 0.3]) / 0.1**2) ** 2)
         weighted = basis.T * weight
         surface = basis @ np.linalg.solve(weighted @ basis + 1e-4 * np.eye(6), weighted @ colours)
     return cv2.resize(surface.reshape(coarse.shape).astype(np.float32), image.shape[1::-1])
@@ -87,5 +91,5 @@ def _main_blob(differs: Image) -> Image:
     best = 1 + int(np.argmax(stats[1:, cv2.CC_STAT_AREA] * (1 - off_centre) ** 2))
     mask = (labels == best).astype(np.uint8) * 255
     outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    small = [line for line in outlines if cv2.contourArea(line) < 0.02 * stats[best, cv2.CC_STAT_AREA]]
+    small = [line for line in outlines if cv2.contourArea(line) < 0.04 * stats[best, cv2.CC_STAT_AREA]]
     return cv2.drawContours(mask, small, -1, (255,), cv2.FILLED)

@@ -12,7 +12,7 @@ from catchsort.types import Floats, Image, View
 FRAMING_VERSION = 1
 BACKDROP = 128
 BODY_SIDE = 64
-LIMB_WIDTH = 0.3
+LIMB_WIDTH = 0.24
 """Parts thinner than this share of the body (legs, antennae) do not steer the framing."""
 MARGIN = 1.08
 MOST_STRETCH = 1.5

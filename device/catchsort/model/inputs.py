@@ -1,0 +1,66 @@
+"""From a photo or a view to a row of a model's input, alike in training and on the station."""
+
+import base64
+import io
+import zlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from catchsort.cutout import cut_out, shrink
+from catchsort.data.photos import read_photo
+from catchsort.errors import ModelError
+from catchsort.framing import frame_view, frame_whole
+from catchsort.model.spec import InputSpec
+from catchsort.types import Floats, View
+
+DECODE_SIDE = 512
+CROP_MARGIN = 0.03
+
+
+def photo_view(path: Path, spec: InputSpec) -> View:
+    """The part of a photo that a model looks at, no larger than it can use."""
+    side = max(spec.width, spec.height)
+    photo = read_photo(path, at_least=max(DECODE_SIDE, side))
+    view = _crop(cut_out(photo)) if spec.framing == "animal" else View(photo)
+    return View(np.ascontiguousarray(shrink(view.image, max(2 * side, DECODE_SIDE // 2))), view.mask)
+
+
+def prepare(view: View, spec: InputSpec) -> Floats:
+    """One row of input."""
+    if spec.kind == "measurements":
+        raise ModelError("this model takes a table of measurements, not pictures")
+    if spec.kind == "texture":
+        from catchsort.texture import texture_features
+
+        return np.asarray(texture_features(view.image), np.float32)
+    if spec.framing == "whole":
+        return frame_whole(view.image, spec.width, spec.height)
+    return frame_view(view, spec.width, spec.height)
+
+
+def pack_rows(rows: Floats) -> str:
+    """Rows of input as text, for the model file's reference."""
+    buffer = io.BytesIO()
+    np.save(buffer, rows, allow_pickle=False)
+    return base64.b64encode(zlib.compress(buffer.getvalue(), 9)).decode()
+
+
+def unpack_rows(text: str) -> Floats:
+    rows: Floats = np.load(io.BytesIO(zlib.decompress(base64.b64decode(text))), allow_pickle=False)
+    return rows
+
+
+def _crop(view: View) -> View:
+    if view.mask is None:
+        return view
+    left, top, across, down = cv2.boundingRect(view.mask)
+    margin = round(CROP_MARGIN * max(across, down)) + 1
+    limit = np.array(view.mask.shape)
+    low = np.maximum([top - margin, left - margin], 0)
+    high = np.minimum([top + down + margin, left + across + margin], limit)
+    start, end = (np.rint(corner * view.image.shape[:2] / limit).astype(int) for corner in (low, high))
+    return View(
+        view.image[start[0] : end[0], start[1] : end[1]], view.mask[low[0] : high[0], low[1] : high[1]].copy()
+    )

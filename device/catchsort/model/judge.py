@@ -1,0 +1,134 @@
+"""Turns what the models make of an animal's views into one verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from catchsort.errors import ModelError
+from catchsort.model.quality import measure_quality
+from catchsort.model.runtime import Model, Prediction, from_log_odds, log_odds
+from catchsort.model.spec import TaskSpec
+from catchsort.types import Floats, Health, Sex, Task, Verdict, View
+
+DOUBTFUL = "doubtful"
+FOREIGN = "foreign"
+NO_VIEW = "no view"
+NO_MISS_RATE = "no supported miss rate"
+
+
+@dataclass(frozen=True)
+class Call:
+    """One task's answer for one animal."""
+
+    label: str = "unknown"
+    probability: float | None = None
+    reason: str | None = None
+    """Why the label is not sure."""
+
+
+class Judge:
+    """One model for both tasks, one for each, or none at all."""
+
+    def __init__(self, models: Sequence[Model]) -> None:
+        self.models = tuple(models)
+        self.tasks = _assign_tasks(self.models)
+        self.demo = any(model.spec.demo for model in self.models)
+        self.warnings = [model.warning for model in self.models if model.warning]
+
+    @classmethod
+    def load(cls, paths: Sequence[Path], *, threads: int = 1, cache: Path | None = None) -> "Judge":
+        """A judge of pictures."""
+        models = [Model(path, threads=threads, cache=cache) for path in paths]
+        for model in models:
+            if model.spec.input.kind == "measurements":
+                raise ModelError(f"{model.path}: this model takes a table of measurements, not pictures")
+        return cls(models)
+
+    def judge(self, views: Sequence[View]) -> Verdict:
+        """The verdict on one animal."""
+        calls: dict[Task, Call] = {}
+        evidence = None
+        for model in self.models:
+            tasks = [task for task, owner in self.tasks.items() if owner is model]
+            if not views:
+                calls |= dict.fromkeys(tasks, Call(reason=NO_VIEW))
+                continue
+            rows = [model.prepare(view) for view in views]
+            faults = [_fault(model, view, row) for view, row in zip(views, rows, strict=True)]
+            prediction = model.predict(np.stack(rows))
+            calls |= {task: _call(task, model.spec.tasks[task], prediction, faults) for task in tasks}
+            if "health" in tasks and prediction.evidence is not None:
+                evidence = prediction.evidence[0]
+        return self._verdict(calls, evidence)
+
+    def judge_rows(self, rows: Floats) -> list[Verdict]:
+        """A verdict for each row of measurements."""
+        (model,) = self.models
+        probability = model.predict(rows).probability
+        return [
+            self._verdict(
+                {task: decide(model.spec.tasks[task], p[row : row + 1]) for task, p in probability.items()}
+            )
+            for row in range(len(rows))
+        ]
+
+    def _verdict(self, calls: dict[Task, Call], evidence: Floats | None = None) -> Verdict:
+        health = calls.get("health", Call(reason=Verdict.reason))
+        sex = calls.get("sex", Call())
+        ids = {task: model.id for task, model in self.tasks.items()}
+        leading = health if "health" in calls else sex
+        return Verdict(
+            health=cast(Health, health.label),
+            health_p=health.probability,
+            sex=cast(Sex, sex.label if sex.reason is None else "unknown"),
+            sex_p=sex.probability,
+            reason=health.reason,
+            health_model=ids.get("health"),
+            sex_model=ids.get("sex"),
+            demo=self.demo,
+            foreign=bool(calls) and leading.label == "unknown",
+            evidence=evidence,
+        )
+
+
+def decide(spec: TaskSpec, probabilities: Floats) -> Call:
+    """The answer from the probabilities of an animal's usable views."""
+    pooled = float(from_log_odds(log_odds(probabilities).mean()))
+    shown = round(pooled, 4)
+    if pooled >= 0.5:
+        return Call(spec.labels[1], shown, None if pooled >= spec.high else DOUBTFUL)
+    if spec.low == 0:
+        return Call(spec.labels[0], shown, NO_MISS_RATE)
+    # Disease can show on one side only, so a single clear view outweighs the rest.
+    sure = pooled < spec.low and probabilities.max() < spec.high
+    return Call(spec.labels[0], shown, None if sure else DOUBTFUL)
+
+
+def _call(task: Task, spec: TaskSpec, prediction: Prediction, faults: Sequence[str | None]) -> Call:
+    probabilities = prediction.probability[task]
+    usable = np.array([fault is None for fault in faults])
+    unjudged = Call(probability=round(float(probabilities[0]), 4), reason=faults[0] or FOREIGN)
+    if not usable.any():
+        return unjudged
+    if spec.novelty_limit is not None and prediction.novelty[task][usable].mean() > spec.novelty_limit:
+        return Call(probability=unjudged.probability, reason=FOREIGN)
+    return decide(spec, probabilities[usable])
+
+
+def _fault(model: Model, view: View, row: Floats) -> str | None:
+    return measure_quality(view, row).fault(model.spec.quality) if model.spec.input.kind == "pixels" else None
+
+
+def _assign_tasks(models: Sequence[Model]) -> dict[Task, Model]:
+    """Of two models, one that knows both tasks yields to the other; if both do, the first judges health."""
+    if len(models) < 2:
+        return {task: model for model in models for task in model.spec.tasks}
+    if len(models) == 2:
+        for health, sex in (models, models[::-1]):
+            if "health" in health.spec.tasks and "sex" in sex.spec.tasks:
+                return {"health": health, "sex": sex}
+    given = ", ".join(f"{model.path} ({' and '.join(model.spec.tasks)})" for model in models)
+    raise ModelError(f"give one model, or one for health and one for sex, not {given}")

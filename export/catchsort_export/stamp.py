@@ -1,0 +1,16 @@
+"""Writes a model's metadata into its graph."""
+
+import onnx
+
+from catchsort.model.spec import METADATA_KEY, ModelSpec
+
+OPSET = 18
+IR_VERSION = 10
+"""JetPack 6 stops at onnxruntime 1.23, which rejects anything above 11."""
+
+
+def stamp(graph: onnx.ModelProto, spec: ModelSpec) -> bytes:
+    """The bytes of a model file."""
+    graph.ir_version = IR_VERSION
+    onnx.helper.set_model_props(graph, {METADATA_KEY: spec.model_dump_json()})
+    return bytes(graph.SerializeToString())

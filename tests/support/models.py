@@ -1,0 +1,50 @@
+"""A tiny real model file, for tests of everything that is not training."""
+
+import numpy as np
+import onnx.parser
+
+from catchsort.model.inputs import pack_rows
+from catchsort.model.runtime import Model
+from catchsort.model.spec import InputSpec, ModelSpec, Reference, TaskSpec
+from catchsort.types import LABELS
+from catchsort_export.stamp import stamp
+
+GRAPH = """
+<ir_version: 10, opset_import: ["": 18]>
+colour (uint8[N, 32, 32, 3] input) => (float[N] health, float[N] sex, float[N, 32, 32] evidence)
+<int64[2] area = {1, 2}, float[3] red = {0, -0.5, 0.5}, float[3] blue = {0.5, -0.5, 0}, float bias = {-3}>
+{
+    pixels = Cast<to = 1>(input)
+    redness = MatMul(pixels, red)
+    blueness = MatMul(pixels, blue)
+    mean_red = ReduceMean<keepdims = 0>(redness, area)
+    mean_blue = ReduceMean<keepdims = 0>(blueness, area)
+    sick = Add(mean_red, bias)
+    female = Add(mean_blue, bias)
+    local = Add(redness, bias)
+    health = Sigmoid(sick)
+    sex = Sigmoid(female)
+    evidence = Sigmoid(local)
+}
+"""
+
+
+def colour_model(path, tasks=("health", "sex"), demo=False, **changes):
+    """Red animals are sick, blue ones female, and green ones healthy males. `changes` override the spec."""
+    graph = onnx.parser.parse_model(GRAPH)
+    scores = {"sensitivity": 0.9, "specificity": 0.9, "positives": 50, "negatives": 50}
+    spec = ModelSpec(
+        recipe="colour",
+        input=InputSpec(width=32, height=32),
+        tasks={task: TaskSpec(labels=LABELS[task], low=0.2, high=0.8, scores=scores) for task in tasks},
+        demo=demo,
+    )
+    rows = np.broadcast_to(
+        np.array([[0, 0, 200], [200, 0, 0]], np.uint8)[:, None, None], (2, 32, 32, 3)
+    ).copy()
+    outputs = Model(path, graph=stamp(graph, spec)).predict(rows).probability
+    reference = Reference(
+        inputs=pack_rows(rows), outputs={task: p.tolist() for task, p in outputs.items()}, tolerance=0.05
+    )
+    path.write_bytes(stamp(graph, spec.model_copy(update={"reference": reference, **changes})))
+    return path
