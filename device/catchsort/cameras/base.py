@@ -1,5 +1,6 @@
 """What a station asks of a camera, and what a camera asks of its driver."""
 
+import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Protocol
@@ -28,6 +29,8 @@ class CameraSettings(BaseModel):
     """A fixed gain: a factor on Pi and Jetson cameras, the driver's own units on USB."""
     lock: bool = False
     """Hold the exposure and white balance that the camera has chosen a second after it opens."""
+    focus_cm: float | None = Field(default=None, ge=2, le=1000)
+    """From the lens to the belt, for a Pi camera with a focus motor."""
 
 
 class Camera(ABC):
@@ -83,3 +86,9 @@ class Driver(Protocol):
     def capture(self) -> Capture: ...
 
     def close(self) -> None: ...
+
+
+def capture_time(stamp: float) -> float:
+    """A driver's stamp where it is on the monotonic clock, as it should be, and else the time of arrival."""
+    now = time.monotonic()
+    return stamp if 0 <= now - stamp < 1 else now
