@@ -1,0 +1,133 @@
+"""The payloads of the `command` and `reply` topics. Both travel inside a signed envelope."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from catchsort.protocol.events import Payload
+from catchsort.types import Direction, Task
+
+Box = tuple[int, int, int, int]
+"""x, y, width and height in full-frame pixels."""
+
+MAX_LOT_LENGTH = 80
+MAX_MODEL_BYTES = 256 * 2**20
+CHUNK_BYTES = 90_000
+"""As base64 this stays under the 128 kB that the strictest hosted brokers allow."""
+
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Setup(Part):
+    """None stands for the whole picture, a direction still to be learnt and an uncalibrated scale."""
+
+    region: Box | None = None
+    direction: Direction | None = None
+    mm_per_px: float | None = Field(default=None, gt=0, le=100)
+
+
+class Ping(Part):
+    do: Literal["ping"] = "ping"
+
+
+class SetLot(Part):
+    do: Literal["set_lot"] = "set_lot"
+    lot: str | None = Field(min_length=1, max_length=MAX_LOT_LENGTH)
+
+
+class TakeSnapshot(Part):
+    """Answered on the `snapshot` topic, so that the picture can be kept off a costly link."""
+
+    do: Literal["snapshot"] = "snapshot"
+
+
+class ApplySetup(Part):
+    do: Literal["apply_setup"] = "apply_setup"
+    setup: Setup
+
+
+class FireGate(Part):
+    do: Literal["test_gate"] = "test_gate"
+    lane: str
+
+
+class SendChunk(Part):
+    """Part of a model file. One at the wrong offset only asks how much the station has."""
+
+    do: Literal["model_chunk"] = "model_chunk"
+    sha256: Sha256
+    size: int = Field(gt=0, le=MAX_MODEL_BYTES)
+    offset: int = Field(ge=0)
+    data: str
+    """Base64."""
+
+
+class InstallModel(Part):
+    do: Literal["install_model"] = "install_model"
+    sha256: Sha256
+    name: str = Field(max_length=200)
+    drop_tasks: bool = False
+    """The operator accepts that the station stops judging a task."""
+
+
+class RollBack(Part):
+    do: Literal["roll_back"] = "roll_back"
+
+
+class ListModels(Part):
+    do: Literal["list_models"] = "list_models"
+
+
+Action = (
+    Ping | SetLot | TakeSnapshot | ApplySetup | FireGate | SendChunk | InstallModel | RollBack | ListModels
+)
+
+
+class Command(Payload):
+    id: str = Field(max_length=64)
+    ticket: str | None
+    """From one of the station's recent replies. It proves, without a clock, that the command is new."""
+    action: Action = Field(discriminator="do")
+
+
+class Snapshot(Part):
+    jpeg: str
+    """Base64. It may be smaller than the frame."""
+    width: int = Field(gt=0)
+    height: int = Field(gt=0)
+    boxes: list[Box]
+    setup: Setup
+    gate_lanes: list[str]
+
+
+class ModelInfo(Part):
+    id: str
+    name: str
+    tasks: list[Task]
+    demo: bool
+
+
+class Models(Part):
+    current: list[ModelInfo]
+    previous: list[ModelInfo] | None
+    """What one step back gives. Empty is counting without a model; None is no step to take."""
+    failure: str | None = None
+    """Why the station went back by itself."""
+
+
+Outcome = Literal["done", "refused", "confirm", "stale", "unauthenticated"]
+
+
+class Reply(Payload):
+    id: str
+    outcome: Outcome
+    message: str = ""
+    ticket: str | None = None
+    received: int | None = None
+    """Bytes of the model file that the station holds."""
+    snapshot: Snapshot | None = None
+    models: Models | None = None

@@ -1,0 +1,29 @@
+"""Proof that a command is new, on a station whose wall clock may be anything."""
+
+import secrets
+import time
+from collections.abc import Callable
+
+LIFETIME_S = 30
+
+
+class Tickets:
+    """A ticket names this run of the station and a moment on its monotonic clock.
+
+    Tickets are only read inside signed commands, so they need no secrecy and no storage.
+    """
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._run = secrets.token_hex(12)
+
+    def issue(self) -> str:
+        return f"{self._run}:{int(self._clock())}"
+
+    def is_fresh(self, ticket: str | None) -> bool:
+        now = int(self._clock())
+        return any(ticket == f"{self._run}:{now - age}" for age in range(LIFETIME_S + 1))
+
+    def may_live(self, used_at: float) -> bool:
+        """Whether a ticket that was fresh at that moment could be fresh still."""
+        return self._clock() - used_at <= LIFETIME_S + 1
