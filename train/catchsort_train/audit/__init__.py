@@ -1,0 +1,1 @@
+"""Finds copies, label conflicts and shortcuts in a data set."""

@@ -1,0 +1,1 @@
+"""Self-contained pages and their JSON, for `audit`, `train` and `compare`."""
