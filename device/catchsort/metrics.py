@@ -39,17 +39,6 @@ def per_animal(truth: Floats, probability: Floats, animals: Sequence[str]) -> tu
     return keys % 2, from_log_odds(np.bincount(members, log_odds(probability)) / np.bincount(members))
 
 
-def score_levels(
-    truth: Floats, probability: Floats, animals: Sequence[str], views: Sequence[str]
-) -> dict[str, Scores]:
-    """Scores per photo, per animal and, where photos name their view, for each view."""
-    levels = {"photo": score(truth, probability), "animal": score(*per_animal(truth, probability, animals))}
-    for view in sorted(set(views) - {""}):
-        chosen = np.asarray(views) == view
-        levels[f"view {view}"] = score(truth[chosen], probability[chosen])
-    return levels
-
-
 def score_table(title: str, levels: Mapping[str, Scores]) -> str:
     """The scores as aligned text, a column for each level."""
     width = max(8, *map(len, levels)) + 2

@@ -54,6 +54,10 @@ class Model:
         if session.has_gpu():
             self.warning = f"the model runs on the CPU, not the GPU: {gpu_fault}"
 
+    @property
+    def knows_novelty(self) -> bool:
+        return "novelty" in self._outputs
+
     def prepare(self, view: View) -> Floats:
         """One row of input from a view."""
         return prepare(view, self.spec.input)

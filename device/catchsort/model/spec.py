@@ -43,6 +43,8 @@ class TaskSpec(Strict):
     """For health, the bound on the expected share of sick animals below `low`."""
     novelty_limit: float | None = None
     """A view whose `novelty` for this task is higher is foreign."""
+    shown_in: tuple[str, ...] = ()
+    """The values of a data set's `view` column that show this task; empty if all do."""
     scores: dict[str, float] = {}
     """Measured on held-back animals, per photo: a belt shows one side."""
 

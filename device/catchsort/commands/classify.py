@@ -1,0 +1,105 @@
+"""`catchsort classify`."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from catchsort.commands._options import json_option
+from catchsort.errors import CatchsortError, ModelError, PhotoError
+
+if TYPE_CHECKING:
+    from catchsort.model.batch import JudgedPhoto
+    from catchsort.model.judge import Judge
+    from catchsort.types import Verdict
+
+FIELDS = ("health", "health_p", "sex", "sex_p", "lane", "reason", "health_model", "sex_model", "demo")
+
+
+@click.command()
+@click.argument("model", type=Path)
+@click.argument("files", nargs=-1, required=True, type=Path)
+@click.option(
+    "--explain", is_flag=True, help="Draw where the evidence for sick lies, a picture for each photo."
+)
+@click.option("--out", type=Path, default="explained", help="The folder for those pictures.")
+@json_option
+def classify(model: Path, files: tuple[Path, ...], explain: bool, out: Path, as_json: bool) -> None:
+    """Judge photos, folders of photos or a table.
+
+    A file that cannot be read is named, the others go on, and the exit status is 1.
+    """
+    from catchsort.model.judge import Judge
+    from catchsort.model.runtime import Model
+
+    judge = Judge([Model(model)])
+    failed = False
+    for result in _photo_results(judge, files, out if explain else None):
+        if isinstance(result, CatchsortError):
+            click.echo(f"Error: {result}", err=True)
+            failed = True
+            continue
+        source, verdict = result
+        fields = {name: getattr(verdict, name) for name in FIELDS}
+        click.echo(json.dumps(source | fields) if as_json else _line(source, verdict))
+    sys.exit(int(failed))
+
+
+def _photo_results(
+    judge: "Judge", files: Sequence[Path], pictures: Path | None
+) -> Iterator[tuple[dict[str, object], "Verdict"] | CatchsortError]:
+    from catchsort.data.datasets import read_datasets
+    from catchsort.data.photos import find_photos
+    from catchsort.data.tables import is_table
+    from catchsort.model.batch import judge_photos
+
+    paths: list[Path] = []
+    for file in files:
+        if file.is_dir():
+            paths += (found := find_photos(file))
+            if not found:
+                yield PhotoError(f"{file}: no photos in this folder")
+        elif is_table(file):
+            paths += [sample.path for sample in read_datasets([file])]
+        elif not file.name.startswith("._"):
+            paths.append(file)
+    for photo in judge_photos(judge, paths):
+        if isinstance(photo, PhotoError):
+            yield photo
+            continue
+        source: dict[str, object] = {"file": str(photo.path)}
+        if pictures is not None:
+            source["explanation"] = str(_save_explanation(judge, photo, pictures))
+        yield source, photo.verdict
+
+
+def _save_explanation(judge: "Judge", photo: "JudgedPhoto", folder: Path) -> Path:
+    import hashlib
+
+    import cv2
+
+    from catchsort.model.explain import draw_evidence
+
+    (model,) = judge.models
+    if photo.verdict.evidence is None:
+        raise ModelError(f"{model.path} has no evidence map: that takes a network trained for health")
+    picture = draw_evidence(photo.view, photo.verdict.evidence, model.spec.input)
+    # Cameras reuse their file names from one folder to the next.
+    tag = hashlib.sha256(bytes(photo.path.absolute())).hexdigest()[:6]
+    folder.mkdir(parents=True, exist_ok=True)
+    target = folder / f"{photo.path.stem}-{tag}.png"
+    target.write_bytes(cv2.imencode(".png", picture)[1].tobytes())
+    return target
+
+
+def _line(source: dict[str, object], verdict: "Verdict") -> str:
+    words = [" ".join(str(value) for value in source.values()) + ":"]
+    if verdict.health_p is not None:
+        words.append(f"{verdict.health} (sick {verdict.health_p:.2f}),")
+    if verdict.sex_p is not None:
+        words.append(f"sex {verdict.sex} (female {verdict.sex_p:.2f}),")
+    words.append(f"lane {verdict.lane}" + (f": {verdict.reason}" if verdict.reason else ""))
+    return " ".join([*words, "[demo]"] if verdict.demo else words)

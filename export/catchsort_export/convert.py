@@ -1,0 +1,42 @@
+"""From a PyTorch module to an ONNX graph."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+
+import onnx
+import torch
+
+from catchsort.model.spec import INPUT
+from catchsort_export.stamp import OPSET
+
+
+def to_onnx(module: torch.nn.Module, example: torch.Tensor, outputs: Sequence[str]) -> onnx.ModelProto:
+    """The module's graph for any batch size. `example` is one row of input, without the batch axis."""
+    # The exporter's notes on its own internals mean nothing to a user.
+    for name in ("torch.onnx", "onnxscript", "onnx_ir"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            module.eval(),
+            (torch.stack([example, example]),),
+            input_names=[INPUT],
+            output_names=list(outputs),
+            opset_version=OPSET,
+            dynamic_shapes=({0: torch.export.Dim.DYNAMIC},),
+            external_data=False,
+            verbose=False,
+        )
+    assert program is not None
+    graph: onnx.ModelProto = program.model_proto
+    # Stack traces would carry the host's file names to every station.
+    for part in (
+        graph.graph,
+        *graph.graph.node,
+        *graph.graph.input,
+        *graph.graph.output,
+        *graph.graph.value_info,
+    ):
+        part.ClearField("metadata_props")
+    return graph

@@ -1,0 +1,1 @@
+"""Fine-tuning image networks in PyTorch."""

@@ -1,0 +1,65 @@
+"""The network as a station runs it: probabilities, novelty and evidence from one pass."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from catchsort.model.spec import InputSpec
+from catchsort.types import Floats
+from catchsort_export.convert import to_onnx
+from catchsort_train.examples import Example, as_cases
+from catchsort_train.network.classifier import Classifier
+from catchsort_train.network.novelty import Novelty, describe
+from catchsort_train.network.team import own_device
+
+VIEWS_FOR_NOVELTY = 3
+MOST_FOR_NOVELTY = 1500
+BATCH = 16
+
+
+class Deployed(nn.Module):
+    weight: Tensor
+    bias: Tensor
+
+    def __init__(self, network: Classifier, novelty: Sequence[Novelty]) -> None:
+        super().__init__()
+        self.network, self.novelty = network, nn.ModuleList(novelty)
+        weight, bias = network.folded_heads()
+        self.register_buffer("weight", weight.contiguous())
+        self.register_buffer("bias", bias)
+        self.outputs = [*network.tasks, "novelty", *(["evidence"] if "health" in network.tasks else [])]
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        maps = self.network.maps(pixels)
+        # The heads are linear, so the odds are the mean of the odds at each place: those are the evidence.
+        local = maps[-1].permute(0, 2, 3, 1) @ self.weight + self.bias
+        probability = local.mean((1, 2)).sigmoid()
+        description = describe(maps)
+        outputs = [*probability.unbind(1), torch.stack([task(description) for task in self.novelty], 1)]
+        if "health" in self.network.tasks:
+            sick = local[..., self.network.tasks.index("health")].relu()
+            outputs.append(sick / sick.amax((1, 2), keepdim=True).clamp(min=8.0))
+        return tuple(outputs)
+
+
+def deployable_graph(
+    network: Classifier, examples: Sequence[Example], spec: InputSpec, seed: int
+) -> onnx.ModelProto:
+    novelty = []
+    for task in network.tasks:
+        cases = as_cases([example for example in examples if example.label(task) >= 0])
+        rows, _ = cases.varied(spec, min(VIEWS_FOR_NOVELTY * len(cases), MOST_FOR_NOVELTY), seed)
+        novelty.append(Novelty(_descriptions(network, rows)))
+    deployed = Deployed(network.cpu(), novelty)
+    return to_onnx(deployed, torch.zeros(spec.height, spec.width, 3, dtype=torch.uint8), deployed.outputs)
+
+
+@torch.no_grad()
+def _descriptions(network: Classifier, rows: Floats) -> Tensor:
+    device = own_device()
+    network.to(device)
+    batches = np.array_split(rows, -(-len(rows) // BATCH))
+    return torch.cat([describe(network.maps(torch.from_numpy(batch).to(device))).cpu() for batch in batches])

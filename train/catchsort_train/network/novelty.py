@@ -1,0 +1,42 @@
+"""How unlike the training animals a view is: a Mahalanobis distance on pooled features."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+STAGES = 3
+COMPONENTS = 48
+
+
+def describe(maps: Sequence[Tensor]) -> Tensor:
+    """Pooled features of the last stages. The earlier ones keep the texture that fine-tuning drops from the last."""
+    return torch.cat([features.mean((2, 3)) for features in maps[-STAGES:]], dim=1)
+
+
+class Novelty(nn.Module):
+    """A Gaussian with a few main directions and one variance for all others. Usual views score about 1."""
+
+    mean: Tensor
+    gain: Tensor
+    directions: Tensor
+
+    def __init__(self, descriptions: Tensor) -> None:
+        super().__init__()
+        mean, deviation = descriptions.mean(0), descriptions.std(0)
+        gain = 1 / (deviation + 0.05 * deviation.mean() + 1e-6)
+        _, singular, directions = torch.linalg.svd((descriptions - mean) * gain, full_matrices=False)
+        variance = singular**2 / len(descriptions)
+        kept = min(COMPONENTS, len(descriptions) // 4)
+        rest = variance[kept:].sum() / (len(mean) - kept) + 1e-6
+        # Shrinking along each main direction leaves that direction's own variance in force.
+        shrink = (1 - rest / variance[:kept]).clamp(min=0).sqrt()
+        self.register_buffer("mean", mean)
+        self.register_buffer("gain", gain / (rest * len(mean)).sqrt())
+        self.register_buffer("directions", (directions[:kept].T * shrink).contiguous())
+
+    def forward(self, description: Tensor) -> Tensor:
+        scaled = (description - self.mean) * self.gain
+        along = scaled @ self.directions
+        distance: Tensor = (scaled * scaled).sum(1) - (along * along).sum(1)
+        return distance

@@ -1,0 +1,50 @@
+"""The processes that train together under `torchrun`; alone, a team of one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+import torch.distributed
+
+
+@dataclass(frozen=True)
+class Team:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def low_precision(self) -> torch.dtype | None:
+        """The type for mixed precision, where the hardware makes it quicker."""
+        if self.device.type == "cuda":
+            return (
+                torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+            )
+        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+
+    def mean(self, value: torch.Tensor) -> float:
+        if self.size > 1:
+            torch.distributed.all_reduce(value)
+        return float(value) / self.size
+
+
+def own_device() -> torch.device:
+    local = int(os.environ.get("LOCAL_RANK", "0"))
+    return torch.device("cuda", local) if torch.cuda.is_available() else torch.device("cpu")
+
+
+@contextmanager
+def join_team() -> Iterator[Team]:
+    device = own_device()
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        yield Team(device)
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    torch.distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Team(device, torch.distributed.get_rank(), torch.distributed.get_world_size())
+    finally:
+        torch.distributed.destroy_process_group()

@@ -1,0 +1,44 @@
+"""What every photo recipe offers to `train` and `compare`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from catchsort.model.spec import InputSpec
+from catchsort.types import Task
+from catchsort_train.examples import Example
+
+if TYPE_CHECKING:
+    import onnx
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """The user's choices. None leaves one to the recipe."""
+
+    seed: int = 0
+    epochs: int | None = None
+    optimizer: Literal["adamw", "sgd"] | None = None
+    batch_size: int | None = None
+    weights: Path | None = None
+    """Pretrained weights on disk, for a host without a network."""
+    from_scratch: bool = False
+    stop_at_loss: float | None = None
+    balance: bool = True
+    """Weigh the classes so that the rarer counts as much as the commoner."""
+    augment: bool = True
+
+
+class Recipe(Protocol):
+    @property
+    def input(self) -> InputSpec: ...
+
+    def fit(
+        self, examples: Sequence[Example], tasks: Sequence[Task], options: FitOptions, work: Path
+    ) -> "onnx.ModelProto":
+        """A float graph from `input` to a probability per row for each task, named after the task.
+
+        It may add `novelty` (rows x tasks) and `evidence`. `work` is where it keeps what it needs to resume.
+        """
+        ...

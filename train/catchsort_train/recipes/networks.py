@@ -1,0 +1,67 @@
+"""Recipes that fine-tune an image network, with a head for each task on one backbone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from catchsort.model.spec import InputSpec
+from catchsort.types import Task
+from catchsort_train.examples import Example
+from catchsort_train.recipes.base import FitOptions
+
+if TYPE_CHECKING:
+    import onnx
+
+    from catchsort_train.network.classifier import Classifier
+
+
+@dataclass(frozen=True)
+class NetworkRecipe:
+    backbone: str
+    """A timm name with its weights' tag, or `alexnet`."""
+    input: InputSpec = field(default_factory=InputSpec)
+    optimizer: Literal["adamw", "sgd"] = "sgd"
+    adamw_rate: float = 2e-4
+    sgd_rate: float = 5e-3
+    batch_size: int = 16
+    views: int = 4_000
+    """Views to train on by default. This, not a number of epochs, is what sets the time taken."""
+    frozen_stages: int = 0
+    """Early stages keep their pretrained weights. They cost the most to train and change the least."""
+
+    def train(
+        self, examples: Sequence[Example], tasks: Sequence[Task], options: FitOptions, work: Path
+    ) -> "Classifier":
+        # Imported here so that a mistake in the data is reported without waiting for PyTorch.
+        from catchsort_train.network.loop import fine_tune
+
+        return fine_tune(self, examples, tasks, options, work)
+
+    def fit(
+        self, examples: Sequence[Example], tasks: Sequence[Task], options: FitOptions, work: Path
+    ) -> "onnx.ModelProto":
+        from catchsort_train.network.deploy import deployable_graph
+
+        return deployable_graph(
+            self.train(examples, tasks, options, work), examples, self.input, options.seed
+        )
+
+
+NETWORKS = {
+    "fast": NetworkRecipe(
+        "mobilenetv2_100.ra_in1k",
+        InputSpec(width=224, height=128),
+        optimizer="adamw",
+        adamw_rate=1e-3,
+        batch_size=32,
+        views=12_000,
+        frozen_stages=2,
+    ),
+    "convnext-tiny": NetworkRecipe("convnext_tiny.in12k_ft_in1k", optimizer="adamw", frozen_stages=2),
+    "resnet50": NetworkRecipe("resnet50.a1_in1k", sgd_rate=2e-2, frozen_stages=2),
+    "vgg16": NetworkRecipe("vgg16.tv_in1k", sgd_rate=2e-3, frozen_stages=3),
+    "alexnet": NetworkRecipe("alexnet", sgd_rate=2e-3),
+    "efficientnet-v2": NetworkRecipe("tf_efficientnetv2_s.in1k", frozen_stages=2),
+    "maxvit": NetworkRecipe("maxvit_tiny_tf_224.in1k", frozen_stages=2),
+}
