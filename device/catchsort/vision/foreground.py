@@ -1,0 +1,63 @@
+"""Finds what lies on the belt in each map, and keeps the picture of the empty belt up to date."""
+
+import cv2
+import numpy as np
+
+from catchsort.types import Image
+from catchsort.vision.background import Background
+from catchsort.vision.blobs import Blobs
+from catchsort.vision.fixtures import Fixtures
+from catchsort.vision.perforations import Perforations
+from catchsort.vision.seams import could_hold_seam, find_seams
+
+_LESSON_SECONDS = 0.2
+_MEMORY_SECONDS = 1.0
+_MOST_COVERED = 0.8
+_HALO = np.ones((5, 5), np.uint8)
+
+
+class Foreground:
+    def __init__(self, picture: Image, time: float) -> None:
+        self._start(picture, time)
+        self._travel = 0.0
+
+    def _start(self, picture: Image, time: float) -> None:
+        self.perforations = Perforations(len(picture))
+        self.perforations.learn(picture, 1)
+        self.background = Background(self.perforations.plug(picture))
+        self.seams: Image | None = None
+        self._fixtures = Fixtures(picture)
+        self._taught = self._clear = time
+        self._lessons = 0
+
+    def find(self, picture: Image, time: float) -> Blobs:
+        self._plain = self.perforations.plug(picture)
+        differs = self.background.compare(self._plain)
+        if cv2.countNonZero(differs) < _MOST_COVERED * differs.size:
+            self._clear = time
+        if time - self._clear > 0.5 or not 0.4 < self.background.gain[1] < 2.5:
+            self._start(picture, time)  # the lights came on, or the camera was moved
+            return self.find(picture, time)
+        # A third of the neighbours is enough: specks go, and limbs stay joined to their body.
+        self.mask = cv2.threshold(cv2.blur(differs, (3, 3)), 80, 255, cv2.THRESH_BINARY)[1]
+        blobs = Blobs(self.mask)
+        self.seams = None
+        if could_hold_seam(blobs.bottom - blobs.top, len(differs)):
+            self.seams = find_seams(self.mask)
+            if self.seams is not None:
+                blobs = Blobs(self.mask & ~self.seams)
+        return blobs
+
+    def learn(self, picture: Image, time: float, blobs: Blobs, travel: float) -> None:
+        """`travel` is the odometer, in map pixels."""
+        elapsed = time - self._taught
+        if elapsed < _LESSON_SECONDS and abs(self.background.gain[1] - 1) < 0.1:
+            return
+        passed = abs(travel - self._travel) / picture.shape[1]
+        self._taught, self._travel = time, travel
+        self._lessons += 1
+        fixtures = self._fixtures.update(self._plain, self.mask, blobs, passed, elapsed)
+        covered = cv2.dilate(self.mask, _HALO)
+        self.background.learn(self._plain, ~covered, min(0.5, elapsed / _MEMORY_SECONDS), fixtures)
+        if self.perforations.found or self._lessons % 4 == 0:
+            self.perforations.learn(picture, 0.5 if self.perforations.found else 0.3)

@@ -1,0 +1,57 @@
+"""The whole chain, from frames to sightings, for one direction of travel."""
+
+from catchsort.types import Direction, Frame, Sighting
+from catchsort.vision.census import Census, Look
+from catchsort.vision.foreground import Foreground
+from catchsort.vision.odometer import Grain, Odometer
+from catchsort.vision.tracking import Pairs
+from catchsort.vision.viewport import Box, Viewport
+
+_LONGEST_WAIT = 1 / 16
+"""Seconds between looks. Frames in between show nothing new, and are skipped."""
+_LONGEST_STEP = 1 / 13
+"""The share of the view by which the belt may move between looks."""
+
+
+class Lookout:
+    def __init__(self, frame: Frame, region: Box | None, direction: Direction) -> None:
+        self.viewport = Viewport(frame.image.shape, region, direction)
+        self.odometer = Odometer(frame.time)
+        self._picture = self.viewport.map(frame.image)
+        self._foreground = Foreground(self._picture, frame.time)
+        self.blobs = self._foreground.find(self._picture, frame.time)
+        self._census = Census(self.viewport, self._foreground)
+        self._latest = frame
+
+    def update(self, frame: Frame, views: int, measure: bool) -> list[Sighting]:
+        interval, elapsed = frame.time - self._latest.time, frame.time - self.odometer.time
+        self._latest = frame
+        unsure = len(self.blobs) and not self.odometer.steady
+        if elapsed < _LONGEST_WAIT / (2 if unsure else 1) and (
+            abs(self.odometer.pace) * (elapsed + interval) < _LONGEST_STEP * self.viewport.along
+        ):
+            return []
+        return self._look(frame, views, measure)
+
+    def flush(self, views: int, measure: bool) -> list[Sighting]:
+        return self._look(self._latest, views, measure) + self._census.flush(views, measure)
+
+    def _look(self, frame: Frame, views: int, measure: bool) -> list[Sighting]:
+        odometer, foreground = self.odometer, self._foreground
+        if frame.time <= odometer.time:
+            return []
+        picture, covered = self.viewport.map(frame.image), foreground.mask
+        blobs = foreground.find(picture, frame.time)
+        ride = None
+        if len(blobs) and len(self.blobs):
+            pairs = Pairs(self.blobs, blobs)
+            ride = pairs.link(pairs.common_step(odometer.pace * (frame.time - odometer.time)))
+        grain = None if ride and ride.unanimous else Grain(self._picture, picture, covered | foreground.mask)
+        travel = odometer.travel
+        odometer.advance(frame.time, ride.step if ride else None, grain)
+        self._picture, self.blobs = picture, blobs
+        sightings = self._census.update(
+            Look(frame, blobs, odometer.travel, odometer.travel - travel), views, measure
+        )
+        foreground.learn(picture, frame.time, blobs, odometer.travel)
+        return sightings

@@ -1,0 +1,121 @@
+"""Watches a belt, and reports each animal once as it crosses the centre line."""
+
+import logging
+from collections import Counter
+from dataclasses import replace
+from typing import get_args
+
+from catchsort.types import Direction, Frame, Sighting
+from catchsort.vision.lookout import Lookout
+from catchsort.vision.viewport import Box
+
+log = logging.getLogger(__name__)
+
+_DECISIVE_LEAD = 3
+"""The direction is settled once this many more animals have gone one way than any other."""
+
+
+class BeltWatcher:
+    """Distances are in the frame's pixels, and positive in the direction of travel.
+
+    Without a direction it watches all four, and reports the one in which most animals have crossed.
+    """
+
+    def __init__(
+        self,
+        *,
+        region: Box | None = None,
+        direction: Direction | None = None,
+        views: int = 3,
+        measure: bool = True,
+    ) -> None:
+        self.direction = direction
+        self.views = views
+        """The most views that a sighting carries. Fewer cost less."""
+        self.measure = measure
+        """Whether sightings carry a length."""
+        self._region = region
+        self._directions: tuple[Direction, ...] = (direction,) if direction else get_args(Direction)
+        self._lookouts: dict[Direction, Lookout] = {}
+        self._counts: Counter[Direction] = Counter()
+        self._withheld: dict[Direction, list[Sighting]] = {way: [] for way in self._directions}
+        self._shape: tuple[int, ...] = ()
+        self._time = 0.0
+        self._origin = 0.0
+        self._turned = False
+
+    def update(self, frame: Frame) -> list[Sighting]:
+        """The animals that have crossed since the last call."""
+        if frame.image.shape != self._shape or frame.time < self._time:
+            self._origin = self.travel
+            self._lookouts = {way: Lookout(frame, self._region, way) for way in self._directions}
+            self._shape = frame.image.shape
+        self._time = frame.time
+        views = max(1, self.views)
+        return self._report(
+            {way: one.update(frame, views, self.measure) for way, one in self._lookouts.items()}
+        )
+
+    def flush(self) -> list[Sighting]:
+        """At the end of a recording, the animals that crossed in its last frames."""
+        views = max(1, self.views)
+        return self._report({way: one.flush(views, self.measure) for way, one in self._lookouts.items()})
+
+    @property
+    def travel(self) -> float:
+        """The odometer at the latest frame."""
+        if (lookout := self._lookout) is None:
+            return self._origin
+        odometer = lookout.odometer
+        return (
+            self._origin
+            + (odometer.travel + odometer.speed * (self._time - odometer.time)) * lookout.viewport.zoom
+        )
+
+    @property
+    def speed(self) -> float:
+        """In pixels a second; negative while the belt backs up."""
+        return 0.0 if (lookout := self._lookout) is None else lookout.odometer.speed * lookout.viewport.zoom
+
+    @property
+    def position_known(self) -> bool:
+        """False while `travel` cannot be trusted, which leaves animals past the camera unaccounted for."""
+        return (lookout := self._lookout) is not None and lookout.odometer.known and not self._turned
+
+    @property
+    def boxes(self) -> list[Box]:
+        """Around whatever is on the belt now."""
+        if (lookout := self._lookout or next(iter(self._lookouts.values()), None)) is None:
+            return []
+        blobs, odometer = lookout.blobs, lookout.odometer
+        ahead = odometer.speed * (self._time - odometer.time) * blobs.riding
+        left, right = ((edge + ahead).clip(0, lookout.viewport.along) for edge in (blobs.left, blobs.right))
+        return [
+            lookout.viewport.frame_box(*box) for box in zip(left, blobs.top, right, blobs.bottom, strict=True)
+        ]
+
+    @property
+    def _lookout(self) -> Lookout | None:
+        return self._lookouts.get(self.direction) if self.direction else None
+
+    def _report(self, found: dict[Direction, list[Sighting]]) -> list[Sighting]:
+        self._turned = False
+        for way, sightings in found.items():
+            self._withheld[way] += sightings
+            self._counts[way] += len(sightings)
+        if len(self._directions) > 1 and any(found.values()):
+            self._learn_direction()
+        if self.direction is None:
+            return []
+        sightings, self._withheld[self.direction] = self._withheld[self.direction], []
+        return [replace(sighting, travel=sighting.travel + self._origin) for sighting in sightings]
+
+    def _learn_direction(self) -> None:
+        (leader, most), (_, second) = self._counts.most_common(2)
+        if self.direction is None or most > self._counts[self.direction]:
+            log.info("Animals move %s in the picture", leader)
+            self._turned = self.direction is not None
+            self.direction = leader
+        if most - second >= _DECISIVE_LEAD:
+            self._directions = (leader,)
+            self._lookouts = {leader: self._lookouts[leader]}
