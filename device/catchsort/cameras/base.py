@@ -38,6 +38,8 @@ class Camera(ABC):
 
     name: str
     """The source, without any password."""
+    adjustable = False
+    """Whether CameraSettings set its rate and exposure."""
     dropped = 0
     """Frames that were captured but never read."""
     ended = False

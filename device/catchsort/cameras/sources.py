@@ -40,7 +40,9 @@ def open_camera(source: str, settings: CameraSettings | None = None) -> Camera:
         driver = partial(RtspDriver, source)
     else:
         return _open_path(source)
-    return LiveCamera(without_secrets(source), driver)
+    camera = LiveCamera(without_secrets(source), driver)
+    camera.adjustable = kind is not None or source.startswith("/dev/")
+    return camera
 
 
 def _numbered(source: str) -> tuple[str | None, int | None]:
