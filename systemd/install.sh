@@ -1,0 +1,240 @@
+#!/bin/bash
+# Installs or upgrades a Catchsort station on Raspberry Pi OS, JetPack or another Debian with systemd.
+set -Eeuo pipefail
+shopt -s nullglob
+umask 022
+
+usage() {
+    cat <<'TEXT'
+usage: sudo install.sh [OPTION]...
+
+Installs Catchsort, or upgrades it and keeps its settings and data.
+
+  --dashboard       also run the dashboard and a broker on this board
+  --gpu-wheel FILE  NVIDIA's onnxruntime-gpu wheel for this JetPack; upgrades remember it
+  --fetch DIR       install nothing, but fill DIR for boards like this one that have no network
+  --wheels DIR      install from such a folder; the install.sh inside it needs no option
+  --board NAME      pi, jetson or other (default: detected)
+  --root DIR        install below DIR, and leave this system's packages and services alone
+TEXT
+}
+
+fail() {
+    echo "install.sh: $*" >&2
+    exit 1
+}
+
+detect_board() {
+    if [[ -e /etc/nv_tegra_release ]]; then
+        echo jetson
+    elif grep -qsa "Raspberry Pi" /proc/device-tree/model; then
+        echo pi
+    else
+        echo other
+    fi
+}
+
+read_options() {
+    while (($#)); do
+        case $1 in
+        --dashboard) dashboard=yes ;;
+        --gpu-wheel | --fetch | --wheels | --board | --root)
+            [[ -n ${2:-} ]] || fail "$1 needs a value"
+            case $1 in
+            --gpu-wheel) gpu_wheel=$(realpath -m "$2") ;;
+            --fetch) fetch=$(realpath -m "$2") ;;
+            --wheels) wheels=$(realpath -m "$2") ;;
+            --board) board=$2 ;;
+            --root) root=$(realpath -m "$2") ;;
+            esac
+            shift
+            ;;
+        -h | --help) usage && exit ;;
+        *) fail "unknown option $1; see --help" ;;
+        esac
+        shift
+    done
+    [[ $board =~ ^(pi|jetson|other)$ ]] || fail "--board is pi, jetson or other, not $board"
+    [[ -z $gpu_wheel || -f $gpu_wheel ]] || fail "$gpu_wheel: no such file"
+    [[ $board == other ]] || extra="[$board]"
+    [[ $EUID == 0 || -n $root$fetch ]] || fail "run this with sudo"
+    [[ $(getconf LONG_BIT) == 64 ]] || fail "onnxruntime needs a 64-bit system: install the 64-bit image"
+    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
+        fail "needs Python 3.10 or later: Raspberry Pi OS Bookworm, JetPack 6, or newer"
+}
+
+install_system_packages() {
+    local package wanted=() missing=()
+    [[ -n $wheels ]] || wanted+=(python3-venv)
+    [[ $board != pi ]] || wanted+=(python3-picamera2 python3-lgpio)
+    [[ $board != jetson ]] || wanted+=(gstreamer1.0-tools gstreamer1.0-plugins-base)
+    [[ -z $dashboard ]] || wanted+=(mosquitto)
+    for package in "${wanted[@]}"; do
+        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    if ((${#missing[@]})) && [[ -n $wheels ]]; then
+        echo "Not in a folder of wheels, so add them from a network: apt install ${missing[*]}" >&2
+    elif ((${#missing[@]})); then
+        apt-get update -q
+        apt-get install -qy --no-install-recommends "${missing[@]}"
+    fi
+}
+
+# Sets the array `pins`. picamera2 comes from apt and works only with the numpy that it was built for.
+pin_system_numpy() {
+    local version
+    pins=()
+    if [[ $board == pi ]] && version=$("$python" -c 'import numpy; print(numpy.__version__)' 2>/dev/null); then
+        pins=("numpy==$version")
+    fi
+}
+
+fetch_wheels() {
+    unfinished=$(mktemp -d)
+    "$python" -m venv "$unfinished"
+    pin_system_numpy
+    mkdir -p "$fetch"
+    rm -f "$fetch"/catchsort-*.whl "$fetch"/pip-*.whl
+    "$unfinished/bin/pip" wheel --quiet --wheel-dir "$fetch" pip "$here/..$extra" "${pins[@]}"
+    cp "$here"/* ${gpu_wheel:+"$gpu_wheel"} "$fetch"
+    echo "Copy $fetch to the station, and there run: sudo bash install.sh"
+}
+
+# Each release is a venv of its own, so a failure or a power cut leaves the running one whole.
+build_release() {
+    local venv=() pip=() package="$here/.." source=()
+    mkdir -p "$home/releases"
+    release=$(mktemp -d "$home/releases/XXXXXXXX")
+    unfinished=$release
+    chmod 755 "$release"
+    [[ $board != pi ]] || venv+=(--system-site-packages)
+    if [[ -n $wheels ]]; then
+        local ours=("$wheels"/catchsort-*.whl) pips=("$wheels"/pip-*.whl)
+        ((${#ours[@]} == 1 && ${#pips[@]} == 1)) || fail "$wheels is not a folder made by install.sh --fetch"
+        # pip runs from its wheel, because JetPack comes without python3-venv.
+        venv+=(--without-pip)
+        pip=("$release/bin/python" "${pips[0]}/pip")
+        package=${ours[0]} source=(--no-index --find-links "$wheels")
+    else
+        pip=("$release/bin/python" -m pip)
+    fi
+    "$python" -m venv "${venv[@]}" "$release"
+    pin_system_numpy
+    pip+=(--quiet --disable-pip-version-check)
+    "${pip[@]}" install "${source[@]}" "$package$extra" "${pins[@]}" || fail "pip failed; nothing was changed"
+
+    local gpu=(${gpu_wheel:+"$gpu_wheel"} "${wheels:-$here}"/onnxruntime_gpu-*.whl "$home"/current/onnxruntime_gpu-*.whl)
+    if ((${#gpu[@]})); then
+        "${pip[@]}" uninstall --yes onnxruntime
+        "${pip[@]}" install --no-index --no-deps "${gpu[0]}"
+        cp "${gpu[0]}" "$release"
+    elif [[ $board == jetson ]]; then
+        echo "Models will run on the CPU until you install again with --gpu-wheel." >&2
+    fi
+    "$release/bin/python" -c '
+import pathlib, sys
+import catchsort.station.daemon
+from catchsort.model import DEMO_MODEL, runtime
+from catchsort.settings import load_settings
+runtime.Model(DEMO_MODEL)
+if (settings := pathlib.Path(sys.argv[1])).exists():
+    try:
+        load_settings(settings)
+    except Exception as error:
+        sys.exit(str(error))
+' "$etc/catchsort.toml" || fail "the new release does not work here; nothing was changed"
+}
+
+write_settings() {
+    local name
+    local -A camera=([pi]=picamera [jetson]=csi [other]=usb)
+    install -d "$etc"
+    install -d -m 700 "$etc/credentials"
+    for name in broker-password broker-key dashboard-password; do
+        [[ -e $etc/credentials/$name ]] || install -m 600 /dev/null "$etc/credentials/$name"
+    done
+    if [[ -n $dashboard && ! -s $etc/credentials/dashboard-password ]]; then
+        "$python" -c 'import secrets; print(secrets.token_urlsafe(12))' >"$etc/credentials/dashboard-password"
+    fi
+    if [[ ! -e $etc/catchsort.toml ]]; then
+        local edits=(-e "s/^source = .*/source = \"${camera[$board]}\"/")
+        [[ -z $dashboard ]] || edits+=(-e 's/^#\(\[broker\]\|url = \)/\1/')
+        sed "${edits[@]}" "$here/catchsort.toml" >"$etc/catchsort.toml"
+        # An RTSP address in it can hold a password.
+        chmod 640 "$etc/catchsort.toml"
+        [[ -n $root ]] || chgrp catchsort "$etc/catchsort.toml"
+    fi
+    [[ -e $etc/dashboard.env ]] || install -m 600 "$here/dashboard.env" "$etc"
+}
+
+install_units() {
+    local units=$root/etc/systemd/system
+    install -Dm 644 -t "$units" "$here"/*.service
+    [[ $board != jetson ]] || install -Dm 644 -t "$units/catchsort.service.d" "$here/jetson.conf"
+    install -Dm 644 -t "$root/etc/udev/rules.d" "$here"/*.rules
+    install -Dm 644 "$here/sysusers.conf" "$root/etc/sysusers.d/catchsort.conf"
+    [[ $EUID != 0 ]] || systemd-sysusers ${root:+--root "$root"} catchsort.conf
+    [[ -n $root ]] || install -d -m 700 -o catchsort -g catchsort /var/lib/catchsort
+    [[ -n $previous ]] || systemctl --quiet ${root:+--root "$root"} enable catchsort.service
+    [[ -z $dashboard ]] || systemctl --quiet ${root:+--root "$root"} enable catchsort-dashboard.service
+    install -d "$root/usr/local/bin"
+    ln -sf "$home/current/bin/catchsort" "$root/usr/local/bin/catchsort"
+}
+
+switch_to() {
+    sync --file-system "$1"
+    ln -sfn "$1" "$home/next"
+    mv -T "$home/next" "$home/current"
+    sync "$home"
+}
+
+restart_services() {
+    local unit running=()
+    systemctl daemon-reload
+    udevadm control --reload && udevadm trigger --subsystem-match=gpio
+    for unit in catchsort catchsort-dashboard; do
+        if systemctl --quiet is-active $unit; then running+=("$unit"); fi
+    done
+    if ((${#running[@]})) && ! systemctl restart "${running[@]}" && [[ -n $previous ]]; then
+        switch_to "$previous"
+        systemctl restart "${running[@]}"
+        fail "the new release did not start, so the previous one runs again; see journalctl -u catchsort"
+    fi
+    [[ -z $dashboard ]] || systemctl start catchsort-dashboard
+}
+
+main() {
+    here=$(dirname "$(realpath "$0")")
+    python=${PYTHON:-/usr/bin/python3}
+    board=$(detect_board) dashboard="" gpu_wheel="" fetch="" wheels="" root="" extra="" unfinished=""
+    [[ -e $here/../pyproject.toml && -z $(echo "$here"/catchsort-*.whl) ]] || wheels=$here
+    read_options "$@"
+    trap '[[ -z $unfinished ]] || rm -rf "$unfinished"' EXIT
+    if [[ -n $fetch ]]; then
+        fetch_wheels
+        return
+    fi
+
+    home=$root/opt/catchsort etc=$root/etc/catchsort
+    previous=$(readlink -e "$home/current" || true)
+    [[ -n $root ]] || install_system_packages
+    build_release
+    install_units
+    write_settings
+    unfinished=""
+    switch_to "$release"
+    [[ -n $root ]] || restart_services
+    for old in "$home"/releases/*; do
+        [[ $old -ef $release || $old -ef $previous ]] || rm -rf "$old"
+    done
+
+    echo "Installed $("$release/bin/catchsort" --version)."
+    [[ -n $previous ]] || cat <<TEXT
+1. Edit $etc/catchsort.toml
+2. sudo catchsort doctor
+3. sudo systemctl start catchsort
+4. The code for the dashboard: sudo -u catchsort catchsort pair --state /var/lib/catchsort
+TEXT
+}
+
+main "$@"
