@@ -15,6 +15,8 @@ MAX_MODEL_BYTES = 256 * 2**20
 CHUNK_BYTES = 90_000
 """As base64 this stays under the 128 kB that the strictest hosted brokers allow."""
 
+LONGEST_LIFETIME_S = 60
+
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
@@ -31,6 +33,8 @@ class Setup(Part):
 
 
 class Ping(Part):
+    """Proves the pairing code, and asks which models are in use."""
+
     do: Literal["ping"] = "ping"
 
 
@@ -78,13 +82,12 @@ class RollBack(Part):
     do: Literal["roll_back"] = "roll_back"
 
 
-class ListModels(Part):
-    do: Literal["list_models"] = "list_models"
+Action = Ping | SetLot | TakeSnapshot | ApplySetup | FireGate | SendChunk | InstallModel | RollBack
 
 
-Action = (
-    Ping | SetLot | TakeSnapshot | ApplySetup | FireGate | SendChunk | InstallModel | RollBack | ListModels
-)
+def lifetime_s(action: Action) -> int:
+    """How long a command may be on its way. A gate must not move once the operator has stopped watching."""
+    return {"test_gate": 5, "model_chunk": LONGEST_LIFETIME_S}.get(action.do, 15)
 
 
 class Command(Payload):

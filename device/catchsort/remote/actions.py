@@ -58,7 +58,7 @@ class Actions:
             return Reply(station=self._station, id=command.id, outcome="unauthenticated")
         if command.id in self._done:
             return self._done[command.id][1]
-        if not self._tickets.is_fresh(command.ticket):
+        if not self._tickets.is_fresh(command.ticket, commands.lifetime_s(command.action)):
             return self._reply(command, "stale")
         reply = self._run(command)
         self._remember(reply)

@@ -19,15 +19,21 @@ LENGTH = 20
 
 def station_key(state: Path) -> str:
     """The code in a station's state folder, made on first use. A disk fault must not stop the sorting."""
-    try:
-        return read_code((state / CODE_FILE).read_text(encoding="utf-8", errors="replace"))
-    except (FileNotFoundError, SettingsError):
-        key = "".join(secrets.choice(ALPHABET) for _ in range(LENGTH))
+    if key := stored_key(state):
+        return key
+    key = "".join(secrets.choice(ALPHABET) for _ in range(LENGTH))
     try:
         write_whole(state / CODE_FILE, show_code(key) + "\n")
     except OSError as error:
         log.error("Cannot save a pairing code, so no dashboard can command this station: %s", error)
     return key
+
+
+def stored_key(state: Path) -> str | None:
+    try:
+        return read_code((state / CODE_FILE).read_text(encoding="utf-8", errors="replace"))
+    except (FileNotFoundError, SettingsError):
+        return None
 
 
 def read_code(typed: str) -> str:

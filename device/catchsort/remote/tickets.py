@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Callable
 
-LIFETIME_S = 30
+from catchsort.protocol.commands import LONGEST_LIFETIME_S
 
 
 class Tickets:
@@ -20,10 +20,10 @@ class Tickets:
     def issue(self) -> str:
         return f"{self._run}:{int(self._clock())}"
 
-    def is_fresh(self, ticket: str | None) -> bool:
+    def is_fresh(self, ticket: str | None, lifetime_s: int) -> bool:
         now = int(self._clock())
-        return any(ticket == f"{self._run}:{now - age}" for age in range(LIFETIME_S + 1))
+        return any(ticket == f"{self._run}:{now - age}" for age in range(lifetime_s))
 
     def may_live(self, used_at: float) -> bool:
         """Whether a ticket that was fresh at that moment could be fresh still."""
-        return self._clock() - used_at <= LIFETIME_S + 1
+        return self._clock() - used_at <= LONGEST_LIFETIME_S
