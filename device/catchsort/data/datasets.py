@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from catchsort.data.archives import unpacked
 from catchsort.data.classes import CLASSES, ClassMap, unmapped
 from catchsort.data.photos import find_photos
 from catchsort.data.tables import Table, is_table, name_key, read_table, write_table
@@ -17,7 +18,7 @@ from catchsort.types import LABELS, Task
 log = logging.getLogger(__name__)
 
 _LABEL_TABLES = ("labels.csv", "labels.xlsx", "labels.tsv")
-_COLUMNS = {
+COLUMNS = {
     "file": ("file", "filename", "file name", "path", "image", "photo"),
     "animal": ("animal", "animal id"),
     "health": ("health",),
@@ -43,7 +44,7 @@ class Sample:
 def read_datasets(
     sources: Sequence[Path], classes: Mapping[str, str] | None = None, *, strict: bool = True
 ) -> list[Sample]:
-    """Photos from class folders or label tables. `classes` maps other class names onto ours.
+    """Photos from class folders, label tables or a .zip of either. `classes` maps other class names onto ours.
 
     Photos are not opened, so a listed photo may prove missing. Unless `strict`, a folder that cannot be
     mapped is no error, and its name goes into the column `class`.
@@ -51,7 +52,8 @@ def read_datasets(
     class_map = ClassMap(classes)
     set_names: dict[Path, str] = {}
     samples: dict[Path, Sample] = {}
-    for source in sources:
+    for given in sources:
+        source = unpacked(given) if given.suffix.lower() == ".zip" and given.is_file() else given
         table = _label_table(source)
         folder = (table.parent if table else source).resolve()
         if folder not in set_names:
@@ -88,7 +90,9 @@ def _label_table(source: Path) -> Path | None:
         raise DataError(f"{source}: no such folder or table")
     if not source.is_dir():
         if not is_table(source):
-            raise DataError(f"{source} is not a data set: give a folder of photos, or a .csv or .xlsx table")
+            raise DataError(
+                f"{source} is not a data set: give a folder of photos, a .zip, or a .csv or .xlsx table"
+            )
         return source
     tables = sorted(path for path in source.iterdir() if path.name.lower() in _LABEL_TABLES)
     if len(tables) > 1:
@@ -106,17 +110,17 @@ def _merged(first: Sample, second: Sample) -> Sample:
 
 
 def _from_table(path: Path, folder: Path, class_map: ClassMap) -> Iterator[Sample]:
-    table = read_table(path, [name for names in _COLUMNS.values() for name in names])
-    named = {ours: next(filter(table.has, names), None) for ours, names in _COLUMNS.items()}
+    table = read_table(path, [name for names in COLUMNS.values() for name in names])
+    named = {ours: next(filter(table.has, names), None) for ours, names in COLUMNS.items()}
     if named["file"] is None:
         raise DataError(
             f"{path} has no `file` column (its columns are {', '.join(table.names)}); "
             "a table of measurements needs --label"
         )
     files = table.texts(named["file"])
-    animals = _one_spelling(table.texts(named["animal"])) if named["animal"] else [""] * len(files)
+    animals = one_spelling(table.texts(named["animal"])) if named["animal"] else [""] * len(files)
     given = {task: class_map.column(table, name, task) for task in LABELS if (name := named[task])}
-    others = _other_columns(table, {name for name in named.values() if name})
+    others = other_columns(table, {name for name in named.values() if name})
     photos = _PhotoFinder(folder)
     for index, file in enumerate(files):
         labels = dict(CLASSES[column[index]] for column in given.values() if column[index] in CLASSES)
@@ -132,16 +136,18 @@ def _from_table(path: Path, folder: Path, class_map: ClassMap) -> Iterator[Sampl
         yield Sample(photo, labels, animals[index] or file, columns)
 
 
-def _other_columns(table: Table, used: set[str]) -> dict[str, list[str]]:
+def other_columns(table: Table, used: set[str]) -> dict[str, list[str]]:
+    """The columns besides those used, by lower-case name."""
+    used = set(map(name_key, used))
     counts = Counter(map(name_key, table.names))
     names = [name for name in table.names if name_key(name) not in used and counts[name_key(name)] == 1]
-    columns = {name.lower(): _one_spelling(table.texts(name)) for name in names}
+    columns = {name.lower(): one_spelling(table.texts(name)) for name in names}
     if "view" in columns:
         columns["view"] = [name_key(view).rstrip(".") for view in columns["view"]]
     return columns
 
 
-def _one_spelling(texts: list[str]) -> list[str]:
+def one_spelling(texts: list[str]) -> list[str]:
     """`f1` and `F1` are one animal, and `Tank A` and `tank a` one lot."""
     first: dict[str, str] = {}
     spelling = {text: first.setdefault(name_key(text), text) for text in dict.fromkeys(texts)}

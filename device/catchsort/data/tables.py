@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 from zipfile import BadZipFile
 
 import numpy as np
@@ -28,7 +28,7 @@ MAX_CELLS = 10_000_000
 _MISSING = {"na", "n/a", "n.a.", "nan", "null", "-", "--", "\u2013", "\u2014", "?", "."}
 _MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 _UNIT = re.compile(r"[(\[].*[)\]]|[mcµμ]m[23²³]?|in|[mk]?g|oz|lb|m?l|%|°c|years?|days?|units?", re.IGNORECASE)
-_FORMULA_STARTS = ("=", "+", "-", "@")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROWS_TO_SEARCH = 50
 
 
@@ -122,15 +122,21 @@ def read_table(path: Path, expected: Collection[str]) -> Table:
 
 
 def write_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A CSV file in which a spreadsheet takes no text for a formula. `read_table` reads it back."""
+    """A CSV file that `read_table` reads back."""
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        for row in (names, *rows):
-            cells = ("" if cell is None else str(cell) for cell in row)
-            writer.writerow(
-                f"'{cell}" if cell.startswith(_FORMULA_STARTS) and not is_number(cell) else cell
-                for cell in cells
-            )
+        write_rows(file, chain([names], rows))
+
+
+def write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    """Streams CSV in which a spreadsheet takes no text for a formula."""
+    csv.writer(file).writerows(map(_guarded, row) for row in rows)
+
+
+def _guarded(cell: object) -> object:
+    if cell is None or isinstance(cell, int | float):
+        return cell
+    text = str(cell)
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) and not is_number(text) else text
 
 
 def _regularity(text: str, separator: str, keys: set[str]) -> tuple[int, int]:

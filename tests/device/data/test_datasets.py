@@ -1,3 +1,5 @@
+from zipfile import ZipFile
+
 import click
 import pytest
 from click.testing import CliRunner
@@ -107,3 +109,19 @@ def test_map_option(tmp_path):
 def test_shared_sets(shared_data):
     samples = read_datasets([shared_data / "shrimp", shared_data / "crabs"])
     assert (len(samples), len({sample.animal for sample in samples})) == (812 + 425, 257 + 18)
+
+
+@pytest.mark.parametrize("wrapper", ["", "haul/"])
+def test_a_zip_is_unpacked_beside_itself(tmp_path, wrapper):
+    archive = folder(tmp_path, "downloads/set.zip") / "downloads" / "set.zip"
+    for health, label in [("sick", 1), ("healthy", 0), ("healthy", 0)]:
+        with ZipFile(archive, "w") as packed:
+            packed.writestr(f"{wrapper}labels.csv", f"file,health\nphotos/a.jpg,{health}\n")
+            packed.writestr(f"{wrapper}photos/a.jpg", "pixels")
+            packed.writestr(f"../../{wrapper}outside.txt", "")
+        (sample,) = read_datasets([archive])
+        assert (sample.labels, sample.path.read_text()) == ({"health": label}, "pixels")
+    assert (len(list(tmp_path.iterdir())), len(list(archive.parent.iterdir()))) == (1, 3)
+    archive.write_bytes(archive.read_bytes()[:100])
+    with pytest.raises(DataError, match="incomplete"):
+        read_datasets([archive])
