@@ -109,11 +109,16 @@ class BrokerSettings(Table):
         url = url if "://" in url else f"mqtt://{url}"
         try:
             parts = urlsplit(url)
-            if parts.scheme in BROKER_PORTS and (parts.hostname or "").encode("idna") and parts.port != 0:
+            host = (parts.hostname or "").encode("idna")
+            # A / or # in a password would make the user's name the host.
+            whole = url.count("@") == parts.netloc.count("@")
+            if parts.scheme in BROKER_PORTS and host and whole and parts.port != 0:
                 return url
         except ValueError:
             pass  # its message could quote part of a password
-        raise ValueError("give mqtt://HOST[:PORT], or mqtts://, ws:// or wss://")
+        raise ValueError(
+            "give mqtt://HOST[:PORT], or mqtts://, ws:// or wss://; percent-encode a password in it"
+        )
 
     @model_validator(mode="after")
     def _certificates_need_tls(self) -> "BrokerSettings":
@@ -137,6 +142,7 @@ class BrokerSettings(Table):
 class GateSettings(Table):
     distance_mm: float = Field(gt=0, le=50_000)
     pins: dict[Name, Pins] = Field(min_length=1)
+    chip: int | None = Field(default=None, ge=0)
     active_high: bool = True
     aim: Literal["front", "centre"] = "front"
     lead_ms: float = Field(default=30, ge=0, le=2000)

@@ -1,0 +1,195 @@
+"""Starts a station, runs its sorting loop and stops it in a safe order."""
+
+import contextlib
+import fcntl
+import gc
+import logging
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from catchsort.cameras import Camera, open_camera
+from catchsort.errors import CatchsortError, SettingsError
+from catchsort.notify import notify
+from catchsort.remote.handlers import Remote
+from catchsort.remote.pairing import station_key
+from catchsort.settings import Settings
+from catchsort.station.clock import WallClock
+from catchsort.station.controls import Controls
+from catchsort.station.database import StateError
+from catchsort.station.gate import Gate
+from catchsort.station.link import Link
+from catchsort.station.outputs import GateOutputs
+from catchsort.station.stages import Stages
+from catchsort.station.worker import Worker
+
+log = logging.getLogger(__name__)
+
+READ_TIMEOUT_S = 0.1
+PING_EVERY_S = 1.0
+PATIENCE_AT_END_S, PATIENCE_ON_STOP_S = 10.0, 2.0
+
+
+class Station:
+    """`with Station(settings) as station: station.run()`. The camera defaults to the `source` setting."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        camera: Camera | None = None,
+        pin_factory: Any = None,
+        clock: WallClock | None = None,
+    ) -> None:
+        self._settings, self._camera, self._pin_factory = settings, camera, pin_factory
+        self._clock = clock or WallClock()
+        self._stopping = False
+        self._parts: list[Worker | Gate] = []
+
+    def __enter__(self) -> "Station":
+        settings = self._settings
+        if self._camera is None and settings.source is None:
+            raise SettingsError("no camera: give --source, or set `source` in the settings")
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(sole_use(settings.state))
+            gate = None
+            if settings.gate is not None:
+                gate = Gate(settings.gate, stack.enter_context(GateOutputs(settings.gate, self._pin_factory)))
+            camera = self._camera or open_camera(str(settings.source), settings.camera)
+            stack.callback(camera.close)
+            stages = self.stages = Stages(settings, camera, gate, self._clock)
+            self.controls = Controls(stages)
+            stack.callback(self._close_store)
+            # They stop in the opposite order: the gate first, and the camera, which can hang, last.
+            remote = self._remote(stages.link) if stages.link else None
+            self._start(
+                stack, stages.link, stages.reporter, stages.photographer, stages.recorder, stages.outbox
+            )
+            stack.callback(self._drain)
+            if remote is not None:
+                stack.enter_context(remote)
+            self._start(stack, stages.judging, gate)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        notify("STOPPING=1")
+        if error is not None:
+            self.stages.reporter.farewell = f"stopped by an error: {error}"
+        self._stack.close()
+
+    def run(self) -> None:
+        """Sort until the recording ends or `stop` is called."""
+        camera, watching = self.stages.camera, self.stages.watching
+        notify("READY=1")
+        ping_at = 0.0
+        try:
+            while not (self._stopping or camera.ended):
+                if (frame := camera.read(READ_TIMEOUT_S)) is not None:
+                    watching.see(frame, blind=camera.fault is not None)
+                if watching.fault and not self._settings.broker:
+                    raise SettingsError(watching.fault)  # with no dashboard, nobody can put it right
+                now = time.monotonic()
+                self.stages.pace.tick(now, camera.dropped)
+                if now >= ping_at:
+                    ping_at = now + PING_EVERY_S
+                    self._ping()
+        finally:
+            if self.stages.gate is not None:
+                self.stages.gate.stop()
+            watching.flush()
+
+    def stop(self) -> None:
+        """Safe in a signal handler."""
+        self._stopping = True
+
+    def _ping(self) -> None:
+        if not all(part.alive for part in self._parts):
+            raise CatchsortError("a part of the station has failed: see the log above")
+        # A new process can cure a hung driver or model. It cannot cure a cable, a disk or a broker.
+        if not (self.stages.camera.stuck or self.stages.judging.hung):
+            notify("WATCHDOG=1")
+
+    def _start(self, stack: contextlib.ExitStack, *parts: Worker | Gate | None) -> None:
+        for part in filter(None, parts):
+            part.start()
+            stack.callback(part.stop)
+            self._parts.append(part)
+
+    def _remote(self, link: Link) -> Remote:
+        settings = self._settings
+        key = station_key(settings.state)
+
+        def publish(topic: str, payload: str, retain: bool) -> None:
+            link.publish(topic, payload, retain)
+
+        discovery = settings.broker is not None and settings.broker.home_assistant
+        remote = Remote(
+            settings.station, self.controls, self.stages.shelf, key=key, publish=publish, discovery=discovery
+        )
+        link.subscriptions, link.on_message = remote.subscriptions, remote.receive
+        link.on_connect.append(remote.connected)
+        return remote
+
+    def _drain(self) -> None:
+        """Deliver what is pending: all of it after a recording, unless the broker takes none for a while."""
+        stages = self.stages
+        began = progressed = time.monotonic()
+        least = float("inf")
+        while stages.link is not None and (store := stages.store()) is not None:
+            now, pending = time.monotonic(), stages.recorder.waiting + store.backlog
+            if pending < least:
+                least, progressed = pending, now
+            if pending == 0 and stages.link.connected:
+                return
+            if stages.camera.ended and not self._stopping:
+                over = now - progressed > PATIENCE_AT_END_S or (
+                    pending == 0 and stages.link.fault is not None
+                )
+            else:
+                over = now - began > PATIENCE_ON_STOP_S or stages.link.fault is not None
+            if over:
+                if pending:
+                    log.warning("%d events are not yet delivered. The next run sends them", pending)
+                return
+            time.sleep(0.02)
+
+    def _close_store(self) -> None:
+        store = self.stages.store()
+        if store is not None and not self.stages.recorder.alive:  # alive, it is stuck in the disk
+            store.close()
+
+
+@contextlib.contextmanager
+def sole_use(state: Path) -> Iterator[None]:
+    """The lock is on the folder itself, so it needs no free space and ends with the process."""
+    try:
+        state.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(state, os.O_RDONLY)
+    except OSError as error:
+        raise StateError(f"{state}: cannot use this as the state folder: {error.strerror}") from None
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StateError(
+                f"another station is already running on {state}: give this one its own --state"
+            ) from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def own_the_process(stop: Callable[[], None]) -> None:
+    """Tune a process whose one job is a station, and have the usual signals stop it cleanly."""
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # respect nohup
+            signal.signal(number, lambda *_: stop())
+    cv2.setNumThreads(1)  # on pictures this small, its pool costs more than it saves
+    sys.setswitchinterval(0.001)  # how long each busy thread can keep the gate waiting
+    gc.freeze()  # a full collection over every import would take tens of milliseconds

@@ -1,0 +1,81 @@
+"""Notices slow troubles: a board that cannot keep up, and a view that the model no longer knows."""
+
+from collections import deque
+
+WINDOW_S = 1.0
+STRAINED, RELAXED = 0.8, 0.5
+DROPPED_SHARE = 0.05
+LONGEST_WAIT_S = 0.25
+RECOVER_S = 10.0
+
+
+class Pace:
+    """Takes fewer views of each animal as soon as a stage nears its limit, before frames are dropped."""
+
+    def __init__(self, views: int) -> None:
+        self.views = self._wanted = views
+        self.fps = 0.0
+        self._began: float | None = None
+        self._frames = self._dropped = 0
+        self._watching = self._judging = 0.0
+        self._behind = self._dropping = False
+        self._calm_since = 0.0
+
+    @property
+    def fault(self) -> str | None:
+        fewer = f"takes {self.views} of {self._wanted} views" if self.views < self._wanted else None
+        effects = " and ".join(filter(None, [fewer, "drops frames" if self._dropping else None]))
+        return f"the board cannot keep up, so it {effects}" if effects else None
+
+    def watched(self, seconds: float) -> None:
+        self._frames += 1
+        self._watching += seconds
+
+    def judged(self, seconds: float) -> None:
+        self._judging += seconds
+
+    def waited(self, seconds: float) -> None:
+        """An animal has waited this long for the model."""
+        if seconds > LONGEST_WAIT_S:
+            self.views, self._behind = 1, True
+
+    def tick(self, now: float, dropped: int) -> None:
+        if self._began is not None and now - self._began < WINDOW_S:
+            return
+        if self._began is not None:
+            load = max(self._watching, self._judging) / (now - self._began)
+            self.fps = self._frames / (now - self._began)
+            self._dropping = dropped - self._dropped > max(1, DROPPED_SHARE * self._frames)
+            if load > STRAINED or self._dropping:
+                self.views = max(1, self.views - 1)
+            if load > RELAXED or self._dropping or self._behind:
+                self._calm_since = now
+            elif now - self._calm_since >= RECOVER_S:
+                self.views, self._calm_since = min(self._wanted, self.views + 1), now
+        self._began, self._dropped, self._behind = now, dropped, False
+        self._frames, self._watching, self._judging = 0, 0.0, 0.0
+
+
+class ForeignWatch:
+    """A stone or a bunch of weed is no fault; a share of foreign things that stays high is."""
+
+    RECENT, FEWEST = 60, 15
+    RISEN, FALLEN = 0.3, 0.15
+    LASTING_S = 5.0
+
+    def __init__(self) -> None:
+        self._recent: deque[bool] = deque(maxlen=self.RECENT)
+        self._high_since: float | None = None
+        self.fault: str | None = None
+
+    def see(self, foreign: bool, now: float) -> None:
+        self._recent.append(foreign)
+        share = sum(self._recent) / len(self._recent)
+        if share < self.FALLEN:
+            self.fault = None
+        if share < self.RISEN or len(self._recent) < self.FEWEST:
+            self._high_since = None
+        elif self._high_since is None:
+            self._high_since = now
+        elif foreign and now - self._high_since >= self.LASTING_S:
+            self.fault = "many animals look foreign to the model: check the lens and the light"
