@@ -22,15 +22,19 @@ def shows(sample: Sample, shown_in: Sequence[str]) -> bool:
 
 
 def score_levels(
-    samples: Sequence[Sample], task: Task, probability: Floats, shown_in: Sequence[str] = ()
+    samples: Sequence[Sample],
+    task: Task,
+    probability: Floats,
+    shown_in: Sequence[str] = (),
+    item: str = "photo",
 ) -> dict[str, Scores]:
-    """Scores per `photo` and per `animal` on the photos that show the task, then for each view apart."""
+    """Scores per `item` and per `animal` on the photos that show the task, then for each view apart."""
     truth = np.array([sample.labels.get(task, -1) for sample in samples])
     animals = np.array([sample.animal for sample in samples])
     views = np.array([view_name(sample) for sample in samples])
     scored = (truth >= 0) & [shows(sample, shown_in) for sample in samples]
     levels = {
-        "photo": score(truth[scored], probability[scored]),
+        item: score(truth[scored], probability[scored]),
         "animal": score(*per_animal(truth[scored], probability[scored], list(animals[scored]))),
     }
     for view in sorted(set(views[truth >= 0]) - {""}):

@@ -1,10 +1,12 @@
 """Writes a run's folder: all that `export` needs, from any recipe's float graph."""
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from catchsort.model.batch import usable_cores
 from catchsort.model.runtime import Model
 from catchsort.model.spec import ModelSpec
 from catchsort.types import Floats
@@ -37,7 +39,7 @@ def write_run(run: RunFolder, graph: "onnx.ModelProto", spec: ModelSpec, cases: 
     partial = run.float_model.with_suffix(".partial")
     partial.write_bytes(stamp(graph, spec))
     partial.replace(run.float_model)
-    return Model(run.float_model, threads=os.cpu_count() or 1)
+    return Model(run.float_model, threads=usable_cores())
 
 
 def _some(indices: Floats, cases: Cases, most: int) -> Floats:
@@ -45,3 +47,14 @@ def _some(indices: Floats, cases: Cases, most: int) -> Floats:
     order = np.random.default_rng(0).permutation(indices)
     labelled = [order[labels[order] != NO_LABEL][: most // 8] for labels in cases.labels.values()]
     return np.unique(np.concatenate([order[:most], *labelled]))
+
+
+def save_arrays(path: Path, **arrays: Floats) -> None:
+    """The file is whole or absent, whenever the process ends."""
+    partial = path.with_suffix(".partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with partial.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)

@@ -34,13 +34,18 @@ def sample_groups(samples: Sequence[Sample], copies: Iterable[Sequence[Path]] = 
     for own, sample in zip(keys, samples, strict=True):
         if sample.columns.get("chosen", "").lower() == "lot":
             own.append(("lot", sample.columns.get("lot")))
+    return linked_groups(keys, copies)
+
+
+def linked_groups(keys: Sequence[Sequence[Hashable]], copies: Iterable[Sequence[Hashable]] = ()) -> Floats:
+    """A number for each item, shared by all that have a key in common or whose keys `copies` link."""
     joined = DisjointSet()
     for linked in (*keys, *copies):
         for key in linked:
             joined.add(key)
             joined.merge(linked[0], key)
     numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(joined[sample.path], len(numbers)) for sample in samples], int)
+    return np.array([numbers.setdefault(joined[own[0]], len(numbers)) for own in keys], int)
 
 
 def is_random(sample: Sample) -> bool:

@@ -36,8 +36,15 @@ def classify(model: Path, files: tuple[Path, ...], explain: bool, out: Path, as_
     from catchsort.model.runtime import Model
 
     judge = Judge([Model(model)])
+    results = _photo_results(judge, files, out if explain else None)
+    if judge.models[0].spec.input.kind == "measurements":
+        from catchsort.commands._tables import table_results
+
+        if explain:
+            raise ModelError(f"{model} takes a table, so it has no picture to explain")
+        results = table_results(judge, files)
     failed = False
-    for result in _photo_results(judge, files, out if explain else None):
+    for result in results:
         if isinstance(result, CatchsortError):
             click.echo(f"Error: {result}", err=True)
             failed = True
@@ -96,7 +103,9 @@ def _save_explanation(judge: "Judge", photo: "JudgedPhoto", folder: Path) -> Pat
 
 
 def _line(source: dict[str, object], verdict: "Verdict") -> str:
-    words = [" ".join(str(value) for value in source.values()) + ":"]
+    words = [
+        " ".join(f"line {value}" if key == "line" else str(value) for key, value in source.items()) + ":"
+    ]
     if verdict.health_p is not None:
         words.append(f"{verdict.health} (sick {verdict.health_p:.2f}),")
     if verdict.sex_p is not None:

@@ -20,9 +20,13 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("model", type=Path)
 @click.argument("data", type=Path)
+@click.option("--label", metavar="COLUMN", help="A table's column of labels, if its name does not tell.")
+@click.option("--animal", metavar="COLUMN", help="A table's column that names each row's animal.")
 @map_option
 @json_option
-def evaluate(model: Path, data: Path, classes: dict[str, str], as_json: bool) -> None:
+def evaluate(
+    model: Path, data: Path, label: str | None, animal: str | None, classes: dict[str, str], as_json: bool
+) -> None:
     """Score an exported model on labelled data.
 
     A photo that cannot be read is named and left out, and the exit status is 1.
@@ -36,7 +40,16 @@ def evaluate(model: Path, data: Path, classes: dict[str, str], as_json: bool) ->
 
     loaded = Model(model)
     judge = Judge([loaded])
-    samples, verdicts, unreadable = _judge_dataset(judge, data, classes)
+    unreadable: list[str] = []
+    item = "row" if loaded.spec.input.kind == "measurements" else "photo"
+    if item == "row":
+        from catchsort.commands._tables import judge_table
+
+        samples, verdicts = judge_table(judge, data, label, animal, classes)
+    elif label or animal:
+        raise DataError(f"{model} takes photos, and --label and --animal are for a table of measurements")
+    else:
+        samples, verdicts, unreadable = _judge_dataset(judge, data, classes)
     result: dict[str, Any] = {"model": loaded.id, "demo": judge.demo, "unreadable": unreadable}
     tables = ["A demo model: these scores say nothing about real animals."] if judge.demo else []
     for task, spec in loaded.spec.tasks.items():
@@ -46,7 +59,7 @@ def evaluate(model: Path, data: Path, classes: dict[str, str], as_json: bool) ->
         if not labelled:
             continue
         probability = np.array([getattr(verdict, f"{task}_p") for verdict in verdicts])
-        levels = score_levels(samples, task, probability, spec.shown_in)
+        levels = score_levels(samples, task, probability, spec.shown_in, item)
         unknown = sum(getattr(verdict, task) == "unknown" for verdict in labelled)
         result[task] = {**levels, "unknown": unknown}
         tables.append(

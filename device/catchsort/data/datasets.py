@@ -44,7 +44,7 @@ class Sample:
 def read_datasets(
     sources: Sequence[Path], classes: Mapping[str, str] | None = None, *, strict: bool = True
 ) -> list[Sample]:
-    """Photos from class folders, label tables or a .zip of either. `classes` maps other class names onto ours.
+    """Photos from class folders or label tables, zipped or not. `classes` maps other names onto ours.
 
     Photos are not opened, so a listed photo may prove missing. Unless `strict`, a folder that cannot be
     mapped is no error, and its name goes into the column `class`.

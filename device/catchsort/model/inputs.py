@@ -34,7 +34,8 @@ def prepare(view: View, spec: InputSpec) -> Floats:
     if spec.kind == "texture":
         from catchsort.texture import texture_features
 
-        return np.asarray(texture_features(view.image), np.float32)
+        mask = view.mask if spec.framing == "animal" else None
+        return np.asarray(texture_features(view.image, mask), np.float32)
     if spec.framing == "whole":
         return frame_whole(view.image, spec.width, spec.height)
     return frame_view(view, spec.width, spec.height)

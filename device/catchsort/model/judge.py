@@ -67,10 +67,13 @@ class Judge:
     def judge_rows(self, rows: Floats) -> list[Verdict]:
         """A verdict for each row of measurements."""
         (model,) = self.models
-        probability = model.predict(rows).probability
+        prediction = model.predict(rows)
         return [
             self._verdict(
-                {task: decide(model.spec.tasks[task], p[row : row + 1]) for task, p in probability.items()}
+                {
+                    task: _call(task, spec, prediction.row(row), [None])
+                    for task, spec in model.spec.tasks.items()
+                }
             )
             for row in range(len(rows))
         ]

@@ -31,6 +31,14 @@ class Prediction:
     """Empty for a model that cannot tell what is foreign."""
     evidence: Floats | None
 
+    def row(self, index: int) -> "Prediction":
+        own = slice(index, index + 1)
+        return Prediction(
+            {task: values[own] for task, values in self.probability.items()},
+            {task: values[own] for task, values in self.novelty.items()},
+            None if self.evidence is None else self.evidence[own],
+        )
+
 
 class Model:
     """A model file, ready to run. `graph` stands in for the file's bytes before it is written."""

@@ -45,15 +45,30 @@ class Deployed(nn.Module):
         return tuple(outputs)
 
 
+class Features(nn.Module):
+    """The pooled last stage in place of the heads, for a recipe that brings its own."""
+
+    outputs = ("features", "novelty")
+
+    def __init__(self, network: Classifier, novelty: Sequence[Novelty]) -> None:
+        super().__init__()
+        self.network, self.novelty = network, nn.ModuleList(novelty)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        maps = self.network.maps(pixels)
+        description = describe(maps)
+        return maps[-1].mean((2, 3)), torch.stack([task(description) for task in self.novelty], 1)
+
+
 def deployable_graph(
-    network: Classifier, examples: Sequence[Example], spec: InputSpec, seed: int
+    network: Classifier, examples: Sequence[Example], spec: InputSpec, seed: int, *, features: bool = False
 ) -> onnx.ModelProto:
     novelty = []
     for task in network.tasks:
         cases = as_cases([example for example in examples if example.label(task) >= 0])
         rows, _ = cases.varied(spec, min(VIEWS_FOR_NOVELTY * len(cases), MOST_FOR_NOVELTY), seed)
         novelty.append(Novelty(_descriptions(network, rows)))
-    deployed = Deployed(network.cpu(), novelty)
+    deployed = (Features if features else Deployed)(network.cpu(), novelty)
     return to_onnx(deployed, torch.zeros(spec.height, spec.width, 3, dtype=torch.uint8), deployed.outputs)
 
 

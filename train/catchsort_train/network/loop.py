@@ -1,6 +1,5 @@
 """The training loop that all networks share."""
 
-import hashlib
 import logging
 import math
 import os
@@ -21,7 +20,7 @@ from catchsort_train.network.backbones import load_backbone
 from catchsort_train.network.batches import Batches
 from catchsort_train.network.classifier import Classifier
 from catchsort_train.network.team import Team, join_team
-from catchsort_train.recipes.base import FitOptions
+from catchsort_train.recipes.base import FitOptions, fingerprint
 from catchsort_train.recipes.networks import NetworkRecipe
 
 log = logging.getLogger(__name__)
@@ -44,7 +43,7 @@ def fine_tune(
     recipe: NetworkRecipe, examples: Sequence[Example], tasks: Sequence[Task], options: FitOptions, work: Path
 ) -> Classifier:
     """The trained network, on the CPU. It goes on from a checkpoint in `work` made with the same inputs."""
-    checkpoint = work / f"checkpoint-{_fingerprint(recipe, examples, tasks, options)}.pt"
+    checkpoint = work / f"checkpoint-{fingerprint(recipe, examples, tasks, options)}.pt"
     torch.manual_seed(options.seed)
     pretrained = not options.from_scratch
     backbone = load_backbone(
@@ -146,13 +145,3 @@ def _rate(done: float) -> float:
     return (
         done / WARM_UP if done < WARM_UP else 0.5 + 0.5 * math.cos(math.pi * (done - WARM_UP) / (1 - WARM_UP))
     )
-
-
-def _fingerprint(
-    recipe: NetworkRecipe, examples: Sequence[Example], tasks: Sequence[Task], options: FitOptions
-) -> str:
-    digest = hashlib.sha256(repr((recipe, tuple(tasks), options)).encode())
-    for example in examples:
-        digest.update(repr([example.hides_sex, *(example.label(task) for task in tasks)]).encode())
-        digest.update(example.view.image[::4, ::4].tobytes())
-    return digest.hexdigest()[:12]

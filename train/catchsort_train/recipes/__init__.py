@@ -1,14 +1,19 @@
-"""The photo recipes, by the name that `--model` takes."""
+"""The recipes, by the name that `--model` takes."""
 
 from catchsort.errors import SettingsError
 from catchsort_train.recipes.base import Recipe
+from catchsort_train.recipes.features import FEATURE_RECIPES, PAPER_HEADS
 from catchsort_train.recipes.networks import NETWORKS
 
-RECIPES: dict[str, Recipe] = {**NETWORKS}
+RECIPES: dict[str, Recipe] = {**NETWORKS, **FEATURE_RECIPES}
+TABLE_RECIPES = {f"table-{head}": head for head in PAPER_HEADS}
+"""Each is a head alone."""
 
 
 def find_recipe(name: str) -> Recipe:
     try:
         return RECIPES[name.lower()]
     except KeyError:
-        raise SettingsError(f"no recipe is called {name!r}; choose from {', '.join(RECIPES)}") from None
+        raise SettingsError(
+            f"no recipe is called {name!r}; choose from {', '.join([*RECIPES, *TABLE_RECIPES])}"
+        ) from None

@@ -1,5 +1,6 @@
 """What every photo recipe offers to `train` and `compare`."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,12 @@ class FitOptions:
     balance: bool = True
     """Weigh the classes so that the rarer counts as much as the commoner."""
     augment: bool = True
+    frozen: bool = False
+    """A head learns from the pretrained network's features, with no fine-tuning."""
+    search: bool = True
+    kernel: str | None = None
+    impute: str | None = None
+    scale: str = "standard"
 
 
 class Recipe(Protocol):
@@ -42,3 +49,14 @@ class Recipe(Protocol):
         It may add `novelty` (rows x tasks) and `evidence`. `work` is where it keeps what it needs to resume.
         """
         ...
+
+
+def fingerprint(
+    recipe: object, examples: Sequence[Example], tasks: Sequence[Task], options: FitOptions
+) -> str:
+    """Names what is cached, so that it is used again only for the same inputs."""
+    digest = hashlib.sha256(repr((recipe, tuple(tasks), options)).encode())
+    for example in examples:
+        digest.update(repr([example.hides_sex, *(example.label(task) for task in tasks)]).encode())
+        digest.update(example.view.image[::4, ::4].tobytes())
+    return digest.hexdigest()[:12]

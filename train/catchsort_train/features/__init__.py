@@ -1,0 +1,1 @@
+"""Features for the photo recipes whose head is fitted apart."""

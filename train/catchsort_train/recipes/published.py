@@ -1,0 +1,48 @@
+"""Each paper's own set-up, for `--protocol paper`."""
+
+from dataclasses import replace
+
+from catchsort.errors import SettingsError
+from catchsort_train.features.extractors import Autoencoder, Pooled, Texture
+from catchsort_train.recipes.base import FitOptions, Recipe
+from catchsort_train.recipes.features import FeatureRecipe
+from catchsort_train.recipes.networks import NetworkRecipe
+
+
+def published_recipe(recipe: Recipe) -> Recipe:
+    """The recipe on whole photos, background and all, with no layer frozen."""
+    whole = recipe.input.model_copy(update={"framing": "whole"})
+    match recipe:
+        case NetworkRecipe():
+            return _network(recipe)
+        case FeatureRecipe(extractor=Pooled(network=network) as pooled):
+            return replace(recipe, extractor=replace(pooled, network=_network(network), input=whole))
+        case FeatureRecipe(extractor=Autoencoder() | Texture() as extractor):
+            return replace(recipe, extractor=replace(extractor, input=whole))
+    raise SettingsError("this recipe comes from no paper, so it has no --protocol paper")
+
+
+def published_options(name: str, options: FitOptions) -> FitOptions:
+    """The paper's choices, wherever the user made none. No paper weighs its classes."""
+    options = replace(options, balance=False, augment=options.augment and name.startswith("texture-"))
+    if name.startswith("table-"):
+        return replace(options, impute=options.impute or "mode")
+    if name.startswith(("ae-", "stacked-ae-", "texture-")):
+        return options
+    return replace(
+        options,
+        epochs=options.epochs or 60,
+        batch_size=options.batch_size or 4,
+        stop_at_loss=0.01 if options.stop_at_loss is None else options.stop_at_loss,
+    )
+
+
+def _network(recipe: NetworkRecipe) -> NetworkRecipe:
+    # The rates were set for batches of 16.
+    return replace(
+        recipe,
+        input=recipe.input.model_copy(update={"framing": "whole"}),
+        frozen_stages=0,
+        sgd_rate=recipe.sgd_rate / 4,
+        adamw_rate=recipe.adamw_rate / 2,
+    )
