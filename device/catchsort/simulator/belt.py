@@ -31,6 +31,8 @@ class TrueAnimal:
     time: float
     length_px: float | None
     """Head to tail along the curve; known for drawn crayfish only."""
+    extent: int
+    """Its size along the belt, limbs included, in pixels."""
     touching: bool
     file: str | None
     animal: str | None
@@ -128,6 +130,7 @@ class Belt:
             y=y,
             time=round(float(time), 5),
             length_px=specimen.length,
+            extent=cv2.boundingRect(rider.sprite.mask)[2],
             touching=rider.touching,
             file=specimen.file,
             animal=specimen.animal,

@@ -12,6 +12,10 @@ from catchsort.simulator.sprite import Sprite, overlap
 from catchsort.simulator.stock import Specimen
 from catchsort.types import Image
 
+_TOUCHING = (0.01, 0.08)
+"""How far one animal is pushed into another after they first meet, in body lengths."""
+_HEAPED = (0.15, 0.5)
+
 
 @dataclass(eq=False)
 class Rider:
@@ -71,7 +75,7 @@ class Feeder:
         low, high = self._lane(rider)
         for _ in range(8):
             angle = self._rng.uniform(0.5, 1.5) * np.pi
-            press = self._rng.uniform(0.01, 0.05) * body
+            press = self._rng.uniform(*(_HEAPED if "heaps" in self._scene.hazards else _TOUCHING)) * body
             for distance in np.arange(2 * body, 0, -2.0):
                 rider.x, rider.y = partner.x + distance * np.cos(angle), partner.y + distance * np.sin(angle)
                 if self._meets(rider, rider.sprite.mask, partner):

@@ -10,7 +10,7 @@ if TYPE_CHECKING:  # `--help` reads this module, and must not wait for numpy
 
 Surface = Literal["flat", "textured", "perforated"]
 Hazard = Literal[
-    "seams", "shadows", "glare", "exposure", "vibration", "loaded", "stops", "reverses", "crawling"
+    "seams", "shadows", "glare", "exposure", "vibration", "loaded", "stops", "reverses", "crawling", "heaps"
 ]
 
 COLOURS = {

@@ -5,11 +5,16 @@ import numpy as np
 
 from catchsort.types import Floats, Image
 
+Window = tuple[slice, slice]
+
 FAINT = 0.09
 """The least share by which brightness must differ from the belt's to be noticed."""
 FAINT_COLOUR = 4.0
 _GRID = np.s_[3::7, 3::7]
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_SWAY = np.ones((7, 3), np.uint8)
+_DRIFT = np.ones((17, 1), np.uint8)
+_EDGE = 30
+_BRIDGE = 21
 _TO_YCRCB = np.array([[0.114, 0.587, 0.299], [-0.081, -0.419, 0.5], [0.5, -0.331, -0.169]], np.float32)
 _SIGMA_PER_LOWER_THIRD = 2.3
 """A normal distribution's deviation, over the size that a third of its values stay under."""
@@ -35,6 +40,24 @@ class Background:
         self.gain = ratios[(0, 1, 2), starts + third // 2]
         return cv2.bitwise_not(cv2.inRange(self.levelled(picture), self._low, self._high))
 
+    def has_edges(self, window: Window = np.s_[:, :]) -> bool:
+        return cv2.countNonZero(self._edges[window]) > 0
+
+    def bridge(self, mask: Image, window: Window = np.s_[:, :], zoom: int = 1) -> Image:
+        """Joins what lies on both sides of an edge in the background, where almost any colour passes for it."""
+        joined = cv2.morphologyEx(
+            mask, cv2.MORPH_CLOSE, np.ones((_BRIDGE * zoom | 1, 1), np.uint8), borderValue=(0,)
+        )
+        return mask | (
+            joined & cv2.resize(self._edges[window], mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        )
+
+    def drift_range(self, window: Window) -> tuple[Image, Image]:
+        """The lowest and highest colours that the background could show there after the camera has drifted."""
+        return cv2.erode(self._low[:, window[1]], _DRIFT)[window[0]], cv2.dilate(
+            self._high[:, window[1]], _DRIFT
+        )[window[0]]
+
     def levelled(self, picture: Image) -> Image:
         """Any part of the latest frame as YCrCb, at the exposure of `expected`."""
         if max(abs(gain - 1) for gain in self.gain.tolist()) > 0.012:
@@ -59,16 +82,18 @@ class Background:
     def _derive(self) -> None:
         self._samples = self._colour[_GRID].reshape(-1, 3)
         self.expected = cv2.cvtColor(cv2.convertScaleAbs(self._colour), cv2.COLOR_BGR2YCrCb)
-        # A shaking camera shows any of a pixel's neighbours.
-        self.darkest, self.lightest = (
-            cv2.erode(self.expected, _NEIGHBOURS),
-            cv2.dilate(self.expected, _NEIGHBOURS),
+        # A camera that shakes or drifts shows any of a pixel's neighbours.
+        darkest, lightest = (
+            cv2.erode(self.expected, _SWAY),
+            cv2.dilate(self.expected, _SWAY),
         )
+        self.sway = cv2.subtract(lightest, darkest)
+        self._edges = ~cv2.inRange(self.sway, (0, 0, 0), (_EDGE, 255, 255))
         level = float(self._samples.mean())
         slack = np.maximum([2 + FAINT * level, FAINT_COLOUR, FAINT_COLOUR], 2.5 * self.noise).round()
         row = np.tile(slack.clip(0, 255).astype(np.uint8), (1, self.expected.shape[1], 1))
         margin = cv2.repeat(row, self.expected.shape[0], 1)
-        self._low, self._high = cv2.subtract(self.darkest, margin), cv2.add(self.lightest, margin)
+        self._low, self._high = cv2.subtract(darkest, margin), cv2.add(lightest, margin)
 
 
 def _bare_belt(picture: Image) -> Floats:

@@ -1,10 +1,14 @@
 """The shape of what may be one animal in a close-up."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
+import numpy as np
 
 from catchsort.types import Image
+
+_GAP = np.ones((3, 3), np.uint8)
 
 
 class Body:
@@ -19,6 +23,7 @@ class Body:
         self.radius = min(max(radius, 0.5), max(mask.shape))
         self.heart = complex(x + 0.5, y + 0.5)
         """Its deepest point, which unlike the centre of a curled body is always on it."""
+        self.notch = 0.0
         self.clump = False
         """It may hold parts of more than one animal."""
 
@@ -31,7 +36,26 @@ class Body:
         x, y = int(point.real), int(point.imag)
         return 0 <= x < self.mask.shape[1] and 0 <= y < self.mask.shape[0] and bool(self.mask[y, x])
 
-    def erase(self, outlines: list[Image]) -> None:
-        """Removes separate specks, which leaves the depth of the rest as it was."""
-        cv2.drawContours(self.mask, outlines, -1, (0,), cv2.FILLED)
-        self.area = cv2.countNonZero(self.mask)
+    @cached_property
+    def box(self) -> Sequence[int]:
+        return cv2.boundingRect(self.mask)
+
+    def share_in(self, mask: Image) -> float:
+        return cv2.countNonZero(self.mask & mask) / self.area
+
+    def near(self, other: "Body", reach: float) -> bool:
+        (x, y, width, height), (left, top, across, down) = self.box, other.box
+        return max(x - left - across, left - x - width, y - top - down, top - y - height) < reach
+
+    def drop_crumbs(self) -> None:
+        """Removes specks, and the limbs of neighbours, that lie well clear of it."""
+        outlines, _ = cv2.findContours(
+            cv2.dilate(self.mask, _GAP), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )
+        if len(outlines) > 1:
+            areas = [cv2.contourArea(outline) for outline in outlines]
+            crumbs = [
+                outline for outline, area in zip(outlines, areas, strict=True) if area < 0.12 * max(areas)
+            ]
+            cv2.drawContours(self.mask, crumbs, -1, (0,), cv2.FILLED)
+            self.area = cv2.countNonZero(self.mask)

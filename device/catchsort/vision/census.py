@@ -92,7 +92,7 @@ class Census:
                 keep = abs(x - self._line) < _REMEMBERED * self._along
             else:
                 hidden = index < 0 and abs(x - candidate.seen_x) > _LONGEST_HIDDEN * self._along
-                keep = x < self._along and not hidden
+                keep = x < self._line + _LATEST * self._along + 2 * abs(look.step) and not hidden
             if keep:
                 kept.append(candidate)
         self._candidates = kept
@@ -139,7 +139,10 @@ class Census:
         area = float(blobs.area[index])
         scale = min(sizes.area, 2 * area) if sizes.known else min(area, 0.03 * blobs.labels.size)
         close = close_up(look.frame.image, self._viewport, self._foreground, blobs, index, scale)
-        bodies = [body for body in Splitter(close, sizes).bodies() if self._plausible(body, close.zoom)]
+        bodies = [body for body in Splitter(close, sizes).bodies() if self._plausible(body, close)]
+        if len(bodies) > 1:
+            shade = close.evidence.shade()
+            bodies = [body for body in bodies if body.share_in(shade) < 0.5]
         glimpses = [glimpse(look.frame.image, self._viewport, close, body) for body in bodies]
         glimpses = [one for one in glimpses if one.crispness >= _LEAST_CRISPNESS]
         known = [candidate for candidate in self._candidates if candidate.blob in (index, -1)]
@@ -173,12 +176,18 @@ class Census:
                 and not match.counted
                 and (len(glimpses) == 1 or not one.body.clump)
             ):
-                sizes.add(match.area, one.body.radius / close.zoom)
+                sizes.add(match.area, one.body.radius / close.zoom, one.body.notch)
 
-    def _plausible(self, body: Body, zoom: float) -> bool:
-        sizes, area, radius = self._sizes, body.area / zoom**2, body.radius / zoom
-        least = max(0.7 * LEAST_SHARE * self._along * self._viewport.across, _CRUMB * sizes.area)
-        return area >= least and radius >= 0.3 * sizes.radius and area < _MOST_SLENDER * radius**2
+    def _plausible(self, body: Body, close: CloseUp) -> bool:
+        sizes, area, radius = self._sizes, body.area / close.zoom**2, body.radius / close.zoom
+        smallest = 0.7 * LEAST_SHARE * self._along * self._viewport.across
+        return (
+            max(smallest, _CRUMB * sizes.area, self._foreground.perforations.hole_area)
+            <= area
+            < _MOST_SLENDER * radius**2
+            and radius >= 0.3 * sizes.radius
+            and (close.displaced is None or body.share_in(close.displaced) < 0.65)
+        )
 
     @staticmethod
     def _match(close: CloseUp, glimpses: list[Glimpse], known: list[Candidate]) -> dict[int, Candidate]:

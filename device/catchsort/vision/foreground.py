@@ -40,6 +40,8 @@ class Foreground:
             return self.find(picture, time)
         # A third of the neighbours is enough: specks go, and limbs stay joined to their body.
         self.mask = cv2.threshold(cv2.blur(differs, (3, 3)), 80, 255, cv2.THRESH_BINARY)[1]
+        if self.background.has_edges():
+            self.mask = self.background.bridge(self.mask)
         blobs = Blobs(self.mask)
         self.seams = None
         if could_hold_seam(blobs.bottom - blobs.top, len(differs)):

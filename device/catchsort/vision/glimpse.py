@@ -35,7 +35,7 @@ class Glimpse:
     @property
     def extent(self) -> float:
         """Its size along the belt, in frame pixels."""
-        return cv2.boundingRect(self.body.mask)[2] * self.pixel
+        return self.body.box[2] * self.pixel
 
     @property
     def good(self) -> bool:
@@ -48,11 +48,11 @@ class Glimpse:
 
 def glimpse(image: Image, viewport: Viewport, close: CloseUp, body: Body) -> Glimpse:
     rows, columns = body.mask.shape
-    x, y, width, height = cv2.boundingRect(body.mask)
+    x, y, width, height = body.box
     left, top = max(0, x - _MARGIN), max(0, y - _MARGIN)
     right, bottom = min(columns, x + width + _MARGIN), min(rows, y + height + _MARGIN)
     window = np.s_[top:bottom, left:right]
-    mask, contrast = body.mask[window], close.contrast[window]
+    mask, contrast = body.mask[window], close.evidence.contrast[window]
     first, last = close.on_map(complex(left, top)), close.on_map(complex(right, bottom))
     x, y, width, height = viewport.frame_box(first.real, first.imag, last.real, last.imag)
     view = View(image[y : y + height, x : x + width].copy(), viewport.turn_back(mask).copy())

@@ -23,6 +23,11 @@ class Perforations:
         self._dark = True
         self._colour = np.zeros(3)
 
+    @property
+    def hole_area(self) -> float:
+        """Generously, in map pixels."""
+        return 0.7 * self._hole**2 * self.found
+
     def learn(self, picture: Image, rate: float) -> None:
         grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
         along = grey.shape[1]
