@@ -43,6 +43,7 @@ class LiveCamera(Camera):
         self._arrived = threading.Condition()
         self._newest: Frame | None = None
         self._captured = 0
+        self._wanted = False
         self._captured_at = clock()
         self._error: str | None = None
         self._picture = PictureCheck()
@@ -50,6 +51,7 @@ class LiveCamera(Camera):
         self._worker = self._start_worker()
 
     def read(self, timeout: float) -> Frame | None:
+        self._wanted = True  # what passes while a station starts up is not its reader's loss
         self._replace_hung_worker()
         with self._arrived:
             self._arrived.wait_for(lambda: self._newest is not None, timeout)
@@ -115,7 +117,8 @@ class LiveCamera(Camera):
 
     def _offer(self, capture: Capture) -> None:
         with self._arrived:
-            self.dropped += capture.missed + (self._newest is not None)
+            if self._wanted:
+                self.dropped += capture.missed + (self._newest is not None)
             self._newest = Frame(self._captured + capture.missed, capture.time, capture.image)
             self._captured = self._newest.index + 1
             self._captured_at, self._error = self._clock(), None

@@ -16,6 +16,7 @@ PREDICTED_FRAMES = (ord("P"), ord("B"))
 CLOCK_DRIFT = 0.001
 """How much slower than ours the camera's clock may run."""
 MAX_DELAY = 2.0
+MAX_BACKLOG, WAITED = 300, 0.008
 
 
 class RtspDriver:
@@ -34,10 +35,20 @@ class RtspDriver:
         if not self._capture.isOpened():
             raise CameraError(f"cannot open {self._name}: check its cable, address, user and password")
         self._clock = StreamClock()
+        self._skip_backlog()
+
+    def _skip_backlog(self) -> None:
+        """FFmpeg hoards frames while it probes a stream. They end where one has to be waited for."""
+        for _ in range(MAX_BACKLOG):
+            idle_before = time.monotonic() - time.thread_time()
+            if not self._capture.grab() or time.monotonic() - time.thread_time() - idle_before > WAITED:
+                return
 
     def capture(self) -> Capture:
+        began = time.monotonic()
         read, image = self._capture.read()
-        if not read:
+        # When the wait runs out, FFmpeg hands over the old frame that it was holding back.
+        if not read or time.monotonic() - began >= FAULT_AFTER:
             raise CameraError(f"{self._name} has stopped sending pictures")
         taken = self._clock.taken(self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, time.monotonic())
         return Capture(image, taken, whole=self._capture.get(cv2.CAP_PROP_FRAME_TYPE) not in PREDICTED_FRAMES)

@@ -1,6 +1,7 @@
 """Turns the `source` setting into a camera."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def open_camera(source: str, settings: CameraSettings | None = None) -> Camera:
     settings = settings or CameraSettings()
     source = source.strip()
     kind, number = _numbered(source)
-    driver: partial[Driver]
+    driver: Callable[[], Driver]
     if kind == "picamera":
         from catchsort.cameras.picamera import PiDriver
 

@@ -52,5 +52,5 @@ def bench(
         f"{speed.judge_ms:7.2f} ms to judge it, or {speed.judge_one_view_ms:.2f} ms from one view\n"
         f"This board can take about {speed.animals_per_hour:,} animals an hour at {fps} frames a second, "
         f"or {speed.animals_per_hour_one_view:,} with one view of each.\n"
-        f"That is on a simulated belt, working {BUSY_SHARE:.0%} of the time, and leaves out the camera's decoding."
+        f"That is on a simulated belt, working {BUSY_SHARE:.0%} of the time, decoding aside."
     )

@@ -13,5 +13,6 @@ class Finding:
     fix: str | None = None
 
     def __str__(self) -> str:
-        line = f"{self.check:<8}{self.result.upper() if self.result == 'failed' else self.result:<9}{self.detail}"
+        result = self.result.upper() if self.result == "failed" else self.result
+        line = f"{self.check:<8}{result:<9}{self.detail}"
         return line if self.fix is None else f"{line}\n{'':<17}Fix: {self.fix}"

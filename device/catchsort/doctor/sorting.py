@@ -1,7 +1,6 @@
 """Checks the parts that decide and act: the model and the gate."""
 
 import time
-from functools import partial
 from typing import Any
 
 from catchsort.doctor.finding import Finding
@@ -11,19 +10,20 @@ from catchsort.remote.shelf import ModelShelf
 from catchsort.settings import GateSettings, Settings
 from catchsort.station.gate import NO_SCALE, TEST_S
 from catchsort.station.outputs import GateError, GateOutputs
+from catchsort.station.stages import model_shelf
 
 
 def check_model(settings: Settings) -> tuple[Finding, Judge | None]:
     """The models that the station would start with, which may have been installed from the dashboard."""
-    load = partial(Judge.load, threads=settings.threads, cache=settings.state / "engines")
-    shelf = ModelShelf(settings.state, configured=settings.model, load=load)
+    shelf = model_shelf(settings)
     try:
         judge = shelf.start()
     except ModelError as error:
         fix = "copy the file from `catchsort export` again, beside the settings and readable by all"
         return Finding("model", "failed", str(error), fix), None
     detail = "; ".join(
-        f"{model.path.name} judges {' and '.join(task for task in judge.tasks if judge.tasks[task] is model)} "
+        f"{model.path.name} judges "
+        f"{' and '.join(task for task, owner in judge.tasks.items() if owner is model)} "
         f"({model.spec.precision}, {model.provider})"
         for model in judge.models
     )

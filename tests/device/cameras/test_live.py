@@ -57,6 +57,7 @@ def rig(monkeypatch):
 
 
 def test_a_slow_reader_gets_the_newest_frame_only_once(rig):  # opencv#13145
+    assert rig.camera.read(0) is None
     for level in range(50, 100, 10):
         rig.show(noisy(level))
     frame = rig.camera.read(0)

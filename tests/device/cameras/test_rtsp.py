@@ -1,5 +1,6 @@
 import signal
 import subprocess
+import time
 from itertools import pairwise
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import numpy as np
 import pytest
 
 from catchsort.cameras import open_camera
-from catchsort.cameras.rtsp import StreamClock
+from catchsort.cameras.base import FAULT_AFTER
+from catchsort.cameras.rtsp import RtspDriver, StreamClock
+from catchsort.errors import CameraError
 from tests.support.cameras import make_video, next_frame, until
 
 SERVER = Path(__file__).parents[2] / "support" / "rtsp_server.py"
@@ -44,6 +47,20 @@ def test_a_stream_that_hangs_or_ends_is_reconnected(serve, tmp_path, capfd):  # 
         until(lambda: camera.fault is None, camera)
         next_frame(camera)
     assert "rtsp" not in capfd.readouterr().err
+
+
+def test_a_hang_is_not_hidden_by_the_frame_that_ffmpeg_held_back(serve, tmp_path):
+    video = make_video(tmp_path / "belt.mp4", *H264, "-g", "15", scene="testsrc2=160x120:30:duration=30")
+    server, port = serve(video)
+    driver = RtspDriver(f"rtsp://127.0.0.1:{port}/belt")
+    server.send_signal(signal.SIGSTOP)
+    with pytest.raises(CameraError, match="stopped sending"):
+        while True:
+            began = time.monotonic()
+            driver.capture()
+            assert time.monotonic() - began < FAULT_AFTER
+    server.kill()
+    driver.close()
 
 
 def test_a_still_belt_is_live_though_the_codec_hides_its_noise(serve, tmp_path):
