@@ -233,7 +233,7 @@ main() {
 1. Edit $etc/catchsort.toml
 2. sudo catchsort doctor
 3. sudo systemctl start catchsort
-4. The code for the dashboard: sudo -u catchsort catchsort pair --state /var/lib/catchsort
+4. The code to pair a dashboard with: sudo catchsort pair
 TEXT
 }
 
