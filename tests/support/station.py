@@ -17,7 +17,9 @@ from catchsort.cameras import Camera
 from catchsort.protocol.events import AnimalEvent
 from catchsort.settings import Settings
 from catchsort.station.daemon import Station
+from catchsort.station.simulated import BeltCamera
 from catchsort.types import Frame
+from tests.support.mosquitto import wait_for
 
 RED, GREEN, BLUE = (30, 30, 220), (30, 200, 30), (220, 40, 30)
 """To `tests.support.models.colour_model`: sick, a healthy male and a healthy female."""
@@ -97,20 +99,25 @@ class HandCamera(Camera):
     stuck = False
 
     def __init__(self):
-        self._frames = iter(())
-        self._index = 0
+        self._playing = None
+        self._reads = 0
         self.closing = threading.Event()
         self.may_close = threading.Event()
         self.may_close.set()
 
     def play(self, frames):
-        self._frames = iter(frames)
+        self._playing = BeltCamera(frames)
+        self._playing.LONGEST_LAG_S = float("inf")
 
     def read(self, timeout):
-        frame = next(self._frames, None)
-        time.sleep(timeout if frame is None else 1 / 30)
-        self._index += 1
-        return frame and Frame(self._index, time.monotonic(), frame.image)
+        self._reads += 1
+        return (
+            self._playing.read(timeout) if self._playing and not self._playing.ended else time.sleep(timeout)
+        )
+
+    def wait_for_reads(self, count):
+        target = self._reads + count
+        wait_for(lambda: self._reads >= target)
 
     def close(self):
         self.closing.set()

@@ -14,7 +14,9 @@ log = logging.getLogger(__name__)
 
 
 @click.command()
-@click.option("--seconds", type=click.FloatRange(0), help="Stop after this long.  [default: at Ctrl-C]")
+@click.option(
+    "--seconds", type=click.FloatRange(0, 1e7), help="Stop after about this long.  [default: at Ctrl-C]"
+)
 @click.option(
     "--port", type=click.IntRange(0, 65535), help="Of the dashboard.  [default: 8080, or any free one]"
 )

@@ -1,9 +1,9 @@
 """The whole product in one process: a simulated belt, a station, a broker and the dashboard."""
 
 import contextlib
-import itertools
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -26,6 +26,7 @@ from catchsort.station.simulated import BeltCamera
 
 STATION, LOT = "demo", "demo-haul"
 SCENE = Scene(animals=None, per_hour=3600, width=960, height=540, length=160, sick_share=0.2)
+ON_BELT_S = 3
 MM_PER_PX = 0.6
 USUAL_PORT = 8080
 SUBSCRIBE_S = 30
@@ -42,8 +43,9 @@ def demo_station(broker: BrokerSettings, state: Path, seconds: float | None) -> 
         belt=BeltSettings(direction=SCENE.direction, mm_per_px=MM_PER_PX),
         gate=GateSettings(distance_mm=200, pins={"pass": (17,), "reject": (27,)}),
     )
-    frames = itertools.takewhile(lambda frame: seconds is None or frame.time < seconds, Belt(SCENE))
-    return Station(settings, BeltCamera(frames), MockFactory())
+    # The feed ends in time for the last animal to reach the gate.
+    animals = None if seconds is None else max(1, round((seconds - ON_BELT_S) * SCENE.per_hour / 3600))
+    return Station(settings, BeltCamera(Belt(replace(SCENE, animals=animals))), MockFactory())
 
 
 def paired_dashboard(
