@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from catchsort.dashboard.database import Database
+from catchsort.dashboard.ledger import POOR_VIEWS
 from catchsort.dashboard.share import Bounds, ErrorRates, wilson
 from catchsort.types import LABELS, Task
 
@@ -42,14 +43,15 @@ class Accuracy:
 
     def field_scores(self, task: Task) -> list[FieldScore]:
         """The most recently labelled model first."""
-        sure = "e.reason IS NULL" if task == "health" else "1"
+        sure = "e.lane != 'check'" if task == "health" else "1"
         counts: dict[str, Counter[tuple[str, str, bool]]] = defaultdict(Counter)
         for model, label, verdict, acted, count in self._database.rows(
             f"SELECT e.{task}_model, p.{task}, e.{task}, {sure} AND e.{task} != 'unknown', count(*)"
             f" FROM photos p CROSS JOIN events e ON e.id = p.event WHERE p.{task}_at IS NOT NULL"
             f" AND p.chosen = 'random' AND p.{task} IN (?, ?) AND e.{task}_model IS NOT NULL"
+            " AND ifnull(e.reason, '') NOT IN (?, ?)"
             f" GROUP BY 1, 2, 3, 4 ORDER BY max(p.{task}_at) DESC",
-            LABELS[task],
+            (*LABELS[task], *POOR_VIEWS),
         ):
             counts[model][label, verdict, bool(acted)] = count
         return [FieldScore(task, model, found) for model, found in counts.items()]

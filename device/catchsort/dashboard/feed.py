@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 BATCH_S = 0.1
 WAITING = 5000
 """Past this the broker is made to wait, and whatever it then drops is asked for again."""
+ROUND_S = 1
+"""How often every station is checked for gaps and alarms."""
 TIDY_S = 60
 
 
@@ -52,7 +54,7 @@ class Feed:
         self._gaps = Gaps()
         self._ledger: Ledger | None = None
         self._connection = 0
-        self._next_second = self._next_tidy = 0.0
+        self._next_round = self._next_tidy = 0.0
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="feed", daemon=True)
 
@@ -88,14 +90,14 @@ class Feed:
         self._watch_link(now)
         batch = self._read_batch()
         ledger = self._ledger = self._ledger or Ledger(self._database.connection)
-        each_second = now >= self._next_second
-        if not batch and not each_second:
+        is_round = now >= self._next_round
+        if not batch and not is_round:
             return
         with self._database.writing(durable=False) as db:
             for station, message, retained in batch:
                 self._take(db, ledger, station, message, retained)
             answered = {station.name for station, message, _ in batch if isinstance(message, History)}
-            for name in list(self._fleet.stations) if each_second else answered:
+            for name in list(self._fleet.stations) if is_round else answered:
                 self._chase(self._fleet.stations[name], ledger, now)
             ledger.flush()
             photos.match_events(db)
@@ -105,8 +107,8 @@ class Feed:
                 self._fleet.save(db)
             elif self._stop.is_set():
                 self._fleet.save(db)
-        if each_second:
-            self._next_second = now + 1
+        if is_round:
+            self._next_round = now + ROUND_S
             self._fleet.measure_pace()
             self._alarms.check()
             for station in self._fleet.shown():

@@ -19,7 +19,7 @@ SELECT * FROM (
     SELECT p.id, p.event, lots.name AS lot, lots.demo,
         iif({_OWN}, nullif(p.health, '{UNSURE}'), iif(p.health IS NULL, lots.health, NULL)) AS health,
         iif({_OWN}, nullif(p.sex, '{UNSURE}'), iif(p.sex IS NULL, lots.sex, NULL)) AS sex,
-        iif({_OWN}, p.chosen, 'lot') AS chosen
+        iif({_OWN}, iif(p.chosen = 'random', 'random', 'doubtful'), 'lot') AS chosen
     FROM photos p JOIN lots ON lots.id = p.lot
 ) WHERE health IS NOT NULL OR sex IS NOT NULL
 """
@@ -42,7 +42,8 @@ class Labels:
     def describe(self, photo: int) -> sqlite3.Row | None:
         return self._database.row(
             "SELECT p.id AS photo, p.chosen, p.has_evidence, p.health AS health_label, p.sex AS sex_label,"
-            " e.seq, e.health, e.sex, e.reason, e.length_mm, lots.name AS lot, stations.name AS station"
+            " e.seq, e.health, e.health_p, e.sex, e.lane, e.reason, e.length_mm,"
+            " lots.name AS lot, stations.name AS station"
             " FROM photos p JOIN events e ON e.id = p.event JOIN lots ON lots.id = p.lot"
             " JOIN stations ON stations.id = lots.station WHERE p.id = ?",
             (photo,),

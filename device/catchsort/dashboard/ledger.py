@@ -13,6 +13,8 @@ from catchsort.protocol.photos import chosen
 
 BLOCK = 20
 """Animals in one step of the sick share over time."""
+POOR_VIEWS = ("clump", "partly seen")
+"""A model's error rates were measured on whole, single animals, so these count as not judged."""
 LONGEST_MM = 5000
 LATEST_TIME = 2**33
 
@@ -128,7 +130,8 @@ class Ledger:
 
     def _count(self, lot: int, stream: int, event: AnimalEvent, now: float) -> None:
         changes = self._changes
-        judged, sick = event.health != "unknown", event.health == "sick"
+        judged = event.health != "unknown" and event.reason not in POOR_VIEWS
+        sick = judged and event.health == "sick"
         keys = [(lot, "health", event.health), (lot, "sex", event.sex), (lot, "lane", event.lane)]
         if event.reason:
             keys.append((lot, "reason", event.reason))
@@ -136,6 +139,8 @@ class Ledger:
             keys.append((lot, "gate", event.gate))
         if judged:
             keys.append((lot, "model", event.health_model or ""))
+        if sick:
+            keys.append((lot, "judged", "sick"))
         for key in keys:
             changes.tallies[key] += 1
         if event.length_mm is not None and 0 <= event.length_mm <= LONGEST_MM:

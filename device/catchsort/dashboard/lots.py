@@ -36,7 +36,7 @@ class Lot:
     health: str | None = None
     sex: str | None = None
     tallies: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    """Counts by `health`, `sex`, `lane`, `reason`, `gate` and health `model`."""
+    """Counts by `health`, `sex`, `lane`, `reason`, `gate`; of the judged, by `model` and `judged` sick."""
     judges: Judges = ()
 
     @property
@@ -45,7 +45,7 @@ class Lot:
 
     @property
     def unjudged(self) -> int:
-        return self.tallies["health"]["unknown"]
+        return self.total - self.tallies["model"].total()
 
     @cached_property
     def share(self) -> Bounds | None:
@@ -66,7 +66,7 @@ class Lot:
     @property
     def _counts(self) -> dict[str, int]:
         return {
-            "sick": self.tallies["health"]["sick"],
+            "sick": self.tallies["judged"]["sick"],
             "judged": self.total - self.unjudged,
             "total": self.total,
         }

@@ -12,10 +12,6 @@ class Spans:
     def __init__(self, runs: Iterable[Sequence[int]] = ()) -> None:
         self.runs: list[Run] = [(first, last) for first, last in runs]
 
-    @property
-    def highest(self) -> int:
-        return self.runs[-1][1] if self.runs else 0
-
     def add(self, first: int, last: int) -> None:
         start = bisect_left(self.runs, first - 1, key=itemgetter(1))
         stop = bisect_right(self.runs, last + 1, key=itemgetter(0))

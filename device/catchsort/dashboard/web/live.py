@@ -1,6 +1,6 @@
 """The Live tab: every station at a glance, and one station in full."""
 
-from flask import Blueprint, render_template
+from flask import Blueprint, abort, render_template
 from flask.typing import ResponseReturnValue
 
 from catchsort.dashboard.web.context import find_station, services
@@ -32,6 +32,12 @@ def station(station_id: int) -> ResponseReturnValue:
         trend=parts.lots.trend(lot, LATEST_BLOCKS),
         latest=parts.lots.latest(lot, LATEST),
     )
+
+
+@pages.get("/photos/<int:photo>")
+def animal(photo: int) -> ResponseReturnValue:
+    found = services().labels.describe(photo) or abort(404, "That photo is no longer kept.")
+    return render_template("animal.html", animal=found, station=services().fleet.stations[found["station"]])
 
 
 @pages.get("/alerts")

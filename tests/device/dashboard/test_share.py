@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from catchsort.dashboard.share import ErrorRates, is_credibly_above, sick_share
+
+RATES = ErrorRates(sick=200, caught=180, healthy=200, false_alarms=20)
+
+
+def measured(rng, sensitivity, specificity, animals):
+    return ErrorRates(
+        animals, rng.binomial(animals, sensitivity), animals, rng.binomial(animals, 1 - specificity)
+    )
+
+
+def test_the_share_is_corrected_for_the_models_errors():
+    share = sick_share(sick=260, judged=1000, total=1000, judges=[(1000, RATES)])
+    assert share.value == pytest.approx(0.2)
+    assert 0.12 < share.low < 0.2 < share.high < 0.27
+
+
+def test_unjudged_animals_widen_the_interval_both_ways():
+    whole = sick_share(sick=260, judged=1000, total=1000, judges=[(1000, RATES)])
+    half = sick_share(sick=260, judged=1000, total=2000, judges=[(1000, RATES)])
+    assert half == pytest.approx((whole.value, whole.low / 2, whole.high / 2 + 0.5))
+
+
+def test_no_share_without_a_judged_animal_or_a_model_better_than_chance():
+    assert sick_share(sick=0, judged=0, total=9, judges=[]) is None
+    assert sick_share(sick=5, judged=9, total=9, judges=[(9, ErrorRates(50, 25, 50, 25))]) is None
+
+
+def test_fewer_sick_verdicts_than_expected_false_alarms_still_leave_room():
+    share = sick_share(sick=0, judged=500, total=500, judges=[(500, RATES)])
+    assert share.low == share.value == 0 < share.high
+
+
+@pytest.mark.parametrize("truth", [0, 0.05, 0.3, 0.9])
+def test_the_interval_covers_the_truth(truth):
+    rng, covered = np.random.default_rng(1), 0
+    for _ in range(500):
+        sick = rng.binomial(400, truth * 0.88 + (1 - truth) * 0.1)
+        share = sick_share(sick=sick, judged=400, total=400, judges=[(400, measured(rng, 0.88, 0.9, 60))])
+        covered += share.low <= truth <= share.high
+    assert covered / 500 >= 0.93
+
+
+@pytest.mark.parametrize("specificity", [0.8, 0.9, 0.99])
+def test_healthy_tanks_raise_no_alarm_however_often_it_looks(specificity):
+    rng, alarms = np.random.default_rng(2), 0
+    looks = np.unique(np.geomspace(1, 20_000, 60).astype(int))
+    for _ in range(300):
+        rates = measured(rng, 0.9, specificity, 50)
+        called_sick = np.cumsum(rng.binomial(np.diff(looks, prepend=0), 1 - specificity))
+        alarms += any(
+            is_credibly_above(0.05, sick=int(sick), judged=int(n), total=int(n), judges=[(n, rates)])
+            for n, sick in zip(looks, called_sick, strict=True)
+        )
+    assert alarms == 0
+
+
+def test_a_sick_tank_raises_the_alarm_within_a_hundred_animals():
+    assert is_credibly_above(0.05, sick=34, judged=100, total=100, judges=[(100, RATES)])
+
+
+def test_a_model_without_measured_rates_gets_the_benefit_of_the_doubt():
+    def alarm(sick):
+        return is_credibly_above(0.05, sick=sick, judged=1000, total=1000, judges=[(1000, ErrorRates())])
+
+    assert not alarm(200)
+    assert alarm(450)

@@ -1,0 +1,125 @@
+import json
+import random
+import sqlite3
+
+import pytest
+
+from catchsort.dashboard.ledger import Ledger
+from catchsort.errors import CatchsortError
+from tests.support.dashboard import SICK, Visitor, dashboard
+from tests.support.mosquitto import Listener, wait_for
+from tests.support.station import event
+
+
+def test_totals_survive_repeats_losses_and_disorder(visitor, talkers):
+    rng = random.Random(0)
+    events = [talkers.count(send=False, **rng.choice([SICK, {}])) for _ in range(600)]
+    for each in rng.choices(events, k=600):
+        talkers.say("animal", each)
+    talkers.report()
+    wait_for(lambda: visitor.total() == 600 and not visitor.stations()["deck-1"]["missing"])
+    for kind in ("health", "sex", "lane"):
+        assert visitor.stations()["deck-1"][kind] == talkers.tally("deck-1", kind)
+    assert "Not complete" not in visitor.open("lots/1").text
+
+
+def test_a_dashboard_that_was_down_catches_up(broker, talkers, tmp_path):
+    with dashboard(broker.url, tmp_path / "state") as page:
+        talkers.count()
+        wait_for(lambda: Visitor(page.url).total() == 1)
+    for _ in range(1500):
+        talkers.count(send=False)
+    talkers.report()
+    with dashboard(broker.url, tmp_path / "state") as page:
+        wait_for(lambda: Visitor(page.url).total() == 1501)
+        assert page.services.feed.counts["resent"] == 1500
+
+
+def test_it_catches_up_after_the_broker_restarts(broker, page, visitor, talkers):
+    talkers.count()
+    wait_for(lambda: visitor.total() == 1)
+    broker.stop()
+    wait_for(lambda: "No link to the broker" in visitor.open("").text)
+    assert visitor.stations()["deck-1"]["state"] == "unknown"
+    talkers.count(send=False)
+    talkers.report()
+    broker.start()
+    wait_for(lambda: visitor.total() == 2)
+
+
+def test_events_that_the_station_no_longer_has_are_owned_up_to(visitor, talkers):
+    talkers.forgotten = 7
+    for _ in range(10):
+        talkers.count(send=False)
+    talkers.report()
+    wait_for(lambda: "Up to 7 animals never arrived" in visitor.open("lots/1").text)
+    assert visitor.total() == 3
+
+
+def test_a_backlog_on_its_way_is_not_asked_for(broker, page, visitor, talkers):
+    with Listener(broker.url, "catchsort/+/resend") as heard:
+        talkers.count(send=False)
+        talkers.report(last_seq=5000, backlog=4999)
+        wait_for(lambda: visitor.total() == 1)
+        assert {(each["first"], each["last"]) for each in heard.payloads("resend")} == {(1, 1)}
+
+
+def test_a_new_stream_adds_to_the_same_lot(visitor, talkers):
+    talkers.count()
+    talkers.say("animal", event(1, stream="after-a-damaged-database", lot="haul"))
+    wait_for(lambda: visitor.total() == 2)
+
+
+def test_a_failed_write_loses_and_doubles_nothing(page, visitor, talkers, monkeypatch):
+    def full_disk(_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    talkers.count()
+    wait_for(lambda: visitor.total() == 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(Ledger, "flush", full_disk)
+        talkers.count()
+        wait_for(lambda: "disk is full" in visitor.open("").text)
+    talkers.count()
+    wait_for(lambda: talkers.report() or visitor.total() == 3)
+
+
+def test_malformed_messages_are_counted_and_skipped(page, visitor, talkers):
+    good = event(stream="s").model_dump()
+    changes = [
+        {"seq": 0},
+        {"seq": 2**70},
+        {"health": "fine"},
+        {"station": "other"},
+        {"v": 2},
+        {"lot": "x" * 300},
+    ]
+    bad = [("animal", json.dumps(good | change)) for change in changes]
+    bad += [("animal", text) for text in (b"\xff", "[]", "{", "null", "[" * 3000, "x" * 10**6)]
+    bad += [("photo", json.dumps(good | {"jpeg": text})) for text in ("", "PHN2Zz4=", "%")]
+    bad += [("status", json.dumps({"station": "deck-1", "state": "online", "health_sensitivity": 7}))]
+    for name, payload in bad:
+        talkers.client.publish(f"catchsort/deck-1/{name}", payload, qos=1)
+    talkers.count(time="never", length_mm=-1e300, x=2**80)
+    wait_for(lambda: visitor.total() == 1)
+    assert page.services.feed.counts["malformed"] == len(bad)
+    assert f"catchsort_malformed_messages_total {len(bad)}.0" in visitor.open("metrics").text
+    assert [visitor.open(path).status for path in ("", "lots", "lots/1", "lots/1.csv")] == [200] * 4
+
+
+def test_a_second_dashboard_on_one_folder_is_refused(broker, page, tmp_path):
+    with (
+        pytest.raises(CatchsortError, match="another dashboard"),
+        dashboard(broker.url, tmp_path / "dashboard"),
+    ):
+        pass
+
+
+@pytest.mark.parametrize(("newer", "message"), [(True, "newer Catchsort"), (False, "move it away")])
+def test_a_newer_or_damaged_database_is_refused(tmp_path, newer, message):
+    if newer:
+        sqlite3.connect(tmp_path / "dashboard.db").execute("PRAGMA user_version = 2").connection.close()
+    else:
+        (tmp_path / "dashboard.db").write_text("not a database" * 100)
+    with pytest.raises(CatchsortError, match=message), dashboard("mqtt://127.0.0.1:1", tmp_path):
+        pass

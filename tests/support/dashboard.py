@@ -1,0 +1,123 @@
+"""A dashboard on a real broker, a plain HTTP visitor, and stations that only speak MQTT."""
+
+import base64
+import contextlib
+import http.cookiejar
+import json
+import re
+import threading
+import urllib.error
+import urllib.parse
+import urllib.request
+from collections import Counter
+
+import cv2
+import numpy as np
+
+from catchsort.dashboard.server import Dashboard
+from catchsort.mqtt import make_client
+from catchsort.protocol.events import Status
+from catchsort.protocol.history import History, SeqRange
+from catchsort.protocol.photos import Photo
+from catchsort.protocol.topics import every_station, topic
+from catchsort.settings import BrokerSettings
+from tests.support.mosquitto import wait_for
+from tests.support.station import event
+
+SICK = {"health": "sick", "health_p": 0.97, "lane": "reject"}
+DOUBTFUL = {"lane": "check", "reason": "doubtful"}
+NO_MODEL = {"health": "unknown", "health_p": None, "health_model": None, "lane": "check"}
+RATES = {"health_sensitivity": 0.9, "health_specificity": 0.9, "health_sick_n": 200, "health_healthy_n": 200}
+
+
+@contextlib.contextmanager
+def dashboard(url, state, **options):
+    with Dashboard(BrokerSettings(url=url), state=state, **options) as page:
+        wait_for(lambda: page.services.fleet.connected_at and page.services.commander.link.up.is_set())
+        yield page
+
+
+def jpeg(shade=128):
+    return cv2.imencode(".jpg", np.full((48, 64, 3), shade, np.uint8))[1].tobytes()
+
+
+class Visitor:
+    """Keeps cookies and follows redirects. Each call gives a response, whatever its status."""
+
+    def __init__(self, url):
+        self.url = url
+        cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
+        self._opener = urllib.request.build_opener(cookies, urllib.request.ProxyHandler({}))
+
+    def open(self, path, form=None, headers=None):
+        data = None if form is None else urllib.parse.urlencode(form).encode()
+        try:
+            response = self._opener.open(urllib.request.Request(self.url + path, data, headers or {}))
+        except urllib.error.HTTPError as error:
+            response = error
+        with response:
+            response.body = response.read()
+        response.text = response.body.decode(errors="replace")
+        return response
+
+    def token(self):
+        return re.search('data-token="(.*?)"', self.open("").text)[1]
+
+    def post(self, path, **form):
+        return self.open(path, {"token": self.token(), **form})
+
+    def stations(self):
+        return {each["station"]: each for each in json.loads(self.open("api/stations").text)}
+
+    def total(self, station="deck-1"):
+        return self.stations().get(station, {}).get("total")
+
+
+class Talkers:
+    """Any number of simulated stations on one connection. They keep their events and answer `resend`."""
+
+    def __init__(self, url):
+        self.events = {}
+        self.forgotten = 0
+        """Events up to this number are no longer stored."""
+        self.client = make_client(BrokerSettings(url=url))
+        self._subscribed = threading.Event()
+        self.client.on_connect = lambda client, *_: client.subscribe(every_station("resend"), qos=1)
+        self.client.on_subscribe = lambda *_: self._subscribed.set()
+        self.client.on_message = self._resend
+
+    def __enter__(self):
+        self.client.loop_start()
+        wait_for(self._subscribed.is_set)
+        return self
+
+    def __exit__(self, *exception):
+        self.client.disconnect()
+        self.client.loop_stop()
+
+    def count(self, station="deck-1", *, send=True, photo=False, **changes):
+        events = self.events.setdefault(station, [])
+        events.append(event(len(events) + 1, **{"station": station, "stream": "s", "lot": "haul", **changes}))
+        if send:
+            self.say("animal", events[-1])
+        if photo:
+            picture = base64.b64encode(jpeg(len(events) % 256))
+            self.say("photo", Photo(**events[-1].model_dump(), jpeg=picture))
+        return events[-1]
+
+    def report(self, station="deck-1", **changes):
+        last_seq = len(self.events.get(station, ()))
+        fields = {"state": "online", "stream": "s", "last_seq": last_seq, "lot": "haul", "interval_s": 600}
+        status = Status(station=station, health_model="0123456789ab", **RATES | fields | changes)
+        self.say("status", status, retain=True)
+
+    def say(self, name, payload, retain=False):
+        self.client.publish(topic(payload.station, name), payload.model_dump_json(), qos=1, retain=retain)
+
+    def tally(self, station, kind):
+        return dict(Counter(getattr(each, kind) for each in self.events[station]))
+
+    def _resend(self, _client, _data, message):
+        asked = SeqRange.model_validate_json(message.payload)
+        events = self.events.get(asked.station, [])[max(asked.first - 1, self.forgotten) : asked.last]
+        self.say("history", History(**asked.model_dump(), events=events))
