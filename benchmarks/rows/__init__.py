@@ -1,0 +1,1 @@
+"""The rows of the comparison. Each function measures Catchsort and its peer, one straight after the other."""
