@@ -11,7 +11,8 @@ from catchsort.types import LABELS, Task
 
 ENOUGH_IN_FIELD = 30
 """With this many field labels of a class, the belt's own error rate replaces the one from export."""
-FRESH_S = 5
+FRESH_S = 2
+"""How often to look for new labels."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Accuracy:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._field: dict[str, FieldScore] = {}
+        self._labels: tuple[object, ...] = ()
         self._read_at = -float(FRESH_S)
 
     def field_scores(self, task: Task) -> list[FieldScore]:
@@ -59,7 +61,10 @@ class Accuracy:
     def error_rates(self, model: str) -> ErrorRates:
         if time.monotonic() - self._read_at >= FRESH_S:
             self._read_at = time.monotonic()
-            self._field = {score.model: score for score in self.field_scores("health")}
+            labelled = "SELECT count(*), max(health_at) FROM photos WHERE health_at IS NOT NULL"
+            if (labels := tuple(self._database.rows(labelled)[0])) != self._labels:
+                self._field = {score.model: score for score in self.field_scores("health")}
+                self._labels = labels
         score = self._field.get(model) or FieldScore("health", model, Counter())
         row = self._database.row("SELECT * FROM models WHERE id = ?", (model,))
         sick, caught = _pooled(score, "sick", (row["sick_n"], row["sensitivity"]) if row else (0, 0))

@@ -29,7 +29,7 @@ from catchsort.settings import BrokerSettings
 
 log = logging.getLogger(__name__)
 
-BATCH_S = 0.1
+BATCH_S = 0.05
 WAITING = 5000
 """Past this the broker is made to wait, and whatever it then drops is asked for again."""
 ROUND_S = 1
@@ -131,7 +131,7 @@ class Feed:
                 continue  # clears a retained message
             station = None
             with contextlib.suppress(ValueError):
-                message = read_message(raw.topic, raw.payload)
+                message = read_message(raw.topic, bytes(raw.payload))
                 station = self._fleet.admit(message.station)
             if station is None:
                 self.counts["malformed"] += 1

@@ -44,32 +44,31 @@ class Lot:
         return self.tallies["health"].total()
 
     @property
+    def judged(self) -> int:
+        return self.tallies["model"].total()
+
+    @property
+    def sick(self) -> int:
+        """Among the judged."""
+        return self.tallies["judged"]["sick"]
+
+    @property
     def unjudged(self) -> int:
-        return self.total - self.tallies["model"].total()
+        return self.total - self.judged
 
     @cached_property
     def share(self) -> Bounds | None:
-        return sick_share(**self._counts, judges=self.judges)
+        return sick_share(sick=self.sick, judged=self.judged, total=self.total, judges=self.judges)
 
     @property
     def female_share(self) -> Bounds | None:
         sexes = self.tallies["sex"]
         return wilson(sexes["female"], known) if (known := sexes["female"] + sexes["male"]) else None
 
-    @property
-    def rates_measured(self) -> bool:
-        return all(rates.measured for _, rates in self.judges)
-
     def is_above(self, level: float) -> bool:
-        return is_credibly_above(level, **self._counts, judges=self.judges)
-
-    @property
-    def _counts(self) -> dict[str, int]:
-        return {
-            "sick": self.tallies["judged"]["sick"],
-            "judged": self.total - self.unjudged,
-            "total": self.total,
-        }
+        return is_credibly_above(
+            level, sick=self.sick, judged=self.judged, total=self.total, judges=self.judges
+        )
 
 
 @dataclass(frozen=True)

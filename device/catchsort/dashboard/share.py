@@ -19,7 +19,7 @@ class Bounds(NamedTuple):
 class Confidence(NamedTuple):
     """Standard deviations allowed for the lot's count and for the model's error rates."""
 
-    count: float
+    lot: float
     model: float
 
 
@@ -56,7 +56,7 @@ Judges = Sequence[tuple[int, ErrorRates]]
 """For each model that judged part of a lot, how many animals it judged and its error rates."""
 
 
-def wilson(hits: float, trials: float, z: float = REPORT.count) -> Bounds:
+def wilson(hits: float, trials: float, z: float = REPORT.lot) -> Bounds:
     share = hits / trials
     centre = (hits + z * z / 2) / (trials + z * z)
     spread = z * sqrt(trials * share * (1 - share) + z * z / 4) / (trials + z * z)
@@ -72,7 +72,7 @@ def sick_share(
     """
     if not judged or not judges:
         return None
-    seen = wilson(sick, judged, confidence.count)
+    seen = wilson(sick, judged, confidence.lot)
     hit = _mix([(count, rates.sensitivity(confidence.model)) for count, rates in judges])
     false = _mix([(count, rates.false_alarm_rate(confidence.model)) for count, rates in judges])
     if hit.value - false.value < LEAST_SKILL:

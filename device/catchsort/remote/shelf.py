@@ -103,7 +103,9 @@ class ModelShelf:
     def models(self) -> Models:
         record = self._record
         return Models(
-            current=[*record.current], previous=record.previous and [*record.previous], failure=record.failure
+            current=[*record.current],
+            previous=None if record.previous is None else [*record.previous],
+            failure=record.failure,
         )
 
     def failed(self, error: str) -> None:

@@ -43,11 +43,11 @@ async function refresh() {
 
 async function keepFresh() {
   for (let took = 0; ; ) {
-    await pause(Math.max(took, document.body.dataset.every - took));
+    await pause(Math.max(took / 4, document.body.dataset.every - took));
     if (document.hidden) continue;
     const began = performance.now();
     await refresh().then(() => showLost(false), () => showLost(true));
-    took = Math.min(performance.now() - began, 1000);
+    took = performance.now() - began;
   }
 }
 

@@ -54,7 +54,7 @@ def gate(station_id: int) -> ResponseReturnValue:
 
 @pages.post("/stations/<int:station_id>/alarm")
 def alarm(station_id: int) -> ResponseReturnValue:
-    level = request.form.get("level", -1, float)
+    level = request.form.get("level", -1.0, float)
     if not 0 <= level <= 100:
         raise SettingsError("The alarm level is a percentage from 0 to 100.")
     services().fleet.set_alarm_level(find_station(station_id), level / 100)
