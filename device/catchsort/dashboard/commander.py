@@ -59,17 +59,14 @@ class Commander:
 
     def send(self, station: str, key: str, action: Action) -> Reply:
         """The station's reply once it is done. Anything else raises a CommandError."""
-        slow = isinstance(action, commands.InstallModel | commands.RollBack)
         command_id = uuid.uuid4().hex
         self._waiting[command_id] = queue.SimpleQueue()
         try:
             for _ in range(TRIES):
                 ticket = self._tickets.get(station)
                 command = Command(station=station, id=command_id, ticket=ticket, action=action)
-                if not self.link.publish(topic(station, "command"), seal(key, command)):
-                    raise CommandError(f"No link to the broker: {self.link.fault}.")
-                timeout = MODEL_CHECK_S if slow and ticket else commands.lifetime_s(action)
-                reply = self._await_reply(command, key, timeout)
+                slow = ticket is not None and isinstance(action, commands.InstallModel | commands.RollBack)
+                reply = self._ask_patiently(command, key) if slow else self._ask(command, key)
                 self._tickets[station] = reply.ticket
                 if reply.outcome == "done":
                     return reply
@@ -95,8 +92,25 @@ class Commander:
             progress(held)
         return sha256
 
-    def _await_reply(self, command: Command, key: str, timeout: float) -> Reply:
-        deadline, wrong_code = time.monotonic() + timeout, False
+    def _ask_patiently(self, command: Command, key: str) -> Reply:
+        """Repeats the same command, which runs once, to recover a lost reply or learn of a restart."""
+        deadline, repeated = time.monotonic() + MODEL_CHECK_S, False
+        while True:
+            try:
+                reply = self._ask(command, key)
+                break
+            except NoAnswer:
+                repeated = True
+                if time.monotonic() > deadline:
+                    raise
+        if repeated and reply.outcome == "stale":
+            raise NoAnswer(f"{command.station} restarted or lost touch. Look at which model it now uses.")
+        return reply
+
+    def _ask(self, command: Command, key: str) -> Reply:
+        if not self.link.publish(topic(command.station, "command"), seal(key, command)):
+            raise CommandError(f"No link to the broker: {self.link.fault}.")
+        deadline, wrong_code = time.monotonic() + commands.lifetime_s(command.action), False
         with contextlib.suppress(queue.Empty):
             while (left := deadline - time.monotonic()) > 0:
                 envelope, reply = self._waiting[command.id].get(timeout=left)

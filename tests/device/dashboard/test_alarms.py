@@ -21,6 +21,7 @@ def test_a_sick_lot_raises_a_retained_alarm_and_a_healthy_one_does_not(broker, v
         wait_for(lambda: any(alarm["sick"] for alarm in heard.payloads("alarm")))
         assert {alarm["lot"] for alarm in heard.payloads("alarm") if alarm["active"]} == {"sick tank"}
     assert "Sick share in sick tank" in visitor.open("lots").text
+    assert visitor.open("lots").text.count("Above 5% sick") == 1
     with Listener(broker.url, "catchsort/+/alarm") as later:
         assert wait_for(lambda: later.payloads("alarm"))[0]["active"]
         visitor.post("stations/1/alarm", level="80")

@@ -62,6 +62,28 @@ def test_install_switches_between_two_animals_and_misses_none(broker, tmp_path, 
     assert {event["health"] for event in events} == {"healthy"}
 
 
+def test_a_model_check_that_outlasts_the_commands_lifetime_still_gets_its_answer(
+    broker, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(
+        "catchsort.protocol.commands.lifetime_s", lambda action: 2 if action.do == "roll_back" else 60
+    )
+    calls = []
+    with Listener(broker.url) as heard, running(settings_for(tmp_path, broker.url), HandCamera()) as station:
+
+        def slowly(_):
+            calls.append(
+                wait_for(lambda: sum("roll_back" in c["body"] for c in heard.payloads("command")) > 1)
+            )
+
+        monkeypatch.setattr(station.stages.shelf, "roll_back", slowly)
+        wait_for(lambda: heard.payloads("status"))
+        result = catchsort(
+            "install", "--roll-back", "--station", "deck-1", "--broker", broker.url, "--state", tmp_path
+        )
+    assert (result.stdout, calls) == ("deck-1 uses no model\n", [True])
+
+
 def test_a_retained_command_is_not_run(broker, tmp_path):
     key, commander = station_key(tmp_path), Commander(BrokerSettings(url=broker.url))
     with Listener(broker.url) as heard, running(settings_for(tmp_path, broker.url), HandCamera()):
