@@ -1,6 +1,8 @@
 """Wall time for events, and whether to believe it. Order and gate timing never depend on it."""
 
 import ctypes
+import platform
+import sys
 import time
 from collections.abc import Callable
 from datetime import datetime, timezone
@@ -16,17 +18,18 @@ _TIME_ERROR = 5
 
 
 def system_vouches() -> bool:
-    """False where the clock is known to be unsynchronised and no battery-backed clock agrees with it."""
-    if Path("/run/systemd/timesync/synchronized").exists():
+    """Whether the clock has been set from a network, or agrees with one that has a battery."""
+    # PCs, laptops and virtual machines keep their time while off. ARM boards mostly do not.
+    board = sys.platform == "linux" and platform.machine().startswith(("arm", "aarch64"))
+    if not board or Path("/run/systemd/timesync/synchronized").exists():
         return True
     try:
         if abs(int(Path("/sys/class/rtc/rtc0/since_epoch").read_text()) - time.time()) < 120:
             return True
     except (OSError, ValueError):
         pass
-    adjtimex = getattr(ctypes.CDLL(None), "adjtimex", None)
-    # All zeros is a request that only reads. A laptop that lacks the call keeps its own time well.
-    return adjtimex is None or 0 <= adjtimex(ctypes.create_string_buffer(512)) < _TIME_ERROR
+    state: int = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512))  # all zeros only reads
+    return 0 <= state < _TIME_ERROR
 
 
 class WallClock:

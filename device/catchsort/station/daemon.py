@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 READ_TIMEOUT_S = 0.1
 PING_EVERY_S = 1.0
-PATIENCE_AT_END_S, PATIENCE_ON_STOP_S = 10.0, 2.0
+PATIENCE_AT_END_S, PATIENCE_FOR_PHOTOS_S, PATIENCE_ON_STOP_S = 10.0, 3.0, 2.0
 
 
 class Station:
@@ -64,7 +64,6 @@ class Station:
             stack.callback(camera.close)
             stages = self.stages = Stages(settings, camera, gate, self._clock)
             self.controls = Controls(stages)
-            stack.callback(self._close_store)
             # They stop in the opposite order: the gate first, and the camera, which can hang, last.
             remote = self._remote(stages.link) if stages.link else None
             self._start(
@@ -138,31 +137,26 @@ class Station:
 
     def _drain(self) -> None:
         """Deliver what is pending: all of it after a recording, unless the broker takes none for a while."""
-        stages = self.stages
+        stages, link = self.stages, self.stages.link
         began = progressed = time.monotonic()
         least = float("inf")
-        while stages.link is not None and (store := stages.store()) is not None:
-            now, pending = time.monotonic(), stages.recorder.waiting + store.backlog
+        while link is not None:
+            now, store = time.monotonic(), stages.store()
+            pending = stages.recorder.waiting + (store.backlog if store else 0)
             if pending < least:
                 least, progressed = pending, now
-            if pending == 0 and stages.link.connected:
-                return
-            if stages.camera.ended and not self._stopping:
-                over = now - progressed > PATIENCE_AT_END_S or (
-                    pending == 0 and stages.link.fault is not None
-                )
+            if self._stopping or not stages.camera.ended:
+                over = now - began > PATIENCE_ON_STOP_S or link.fault or (pending == 0 and link.connected)
+            elif pending:
+                over = now - progressed > PATIENCE_AT_END_S
             else:
-                over = now - began > PATIENCE_ON_STOP_S or stages.link.fault is not None
+                photos_sent = link.connected and stages.photographer.idle_at > progressed
+                over = now - progressed > PATIENCE_FOR_PHOTOS_S or link.fault or photos_sent
             if over:
-                if pending:
-                    log.warning("%d events are not yet delivered. The next run sends them", pending)
+                if store and store.backlog:
+                    log.warning("Events are stored but not yet delivered. The next run sends them")
                 return
             time.sleep(0.02)
-
-    def _close_store(self) -> None:
-        store = self.stages.store()
-        if store is not None and not self.stages.recorder.alive:  # alive, it is stuck in the disk
-            store.close()
 
 
 @contextlib.contextmanager

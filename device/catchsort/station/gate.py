@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from catchsort.settings import GateSettings
 from catchsort.station.lanes import CHECK, Choice
 from catchsort.station.outputs import GateError, GateOutputs
-from catchsort.station.transit import Passage, Transit
+from catchsort.station.transit import STOPPED, Passage, Transit
 from catchsort.types import Sighting
 
 log = logging.getLogger(__name__)
@@ -21,6 +21,7 @@ TEST_S = 0.5
 NO_SCALE = "the gate needs a calibrated scale"
 DEMO = "a demo model never drives a real gate"
 POSITION_LOST = "position lost"
+BELT_STOPPED = "the belt stopped"
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Gate:
             return Passage(0, 0, failure=NO_SCALE)
         passage = Passage(sighting.travel + self._settings.distance_mm / mm_per_px, sighting.extent / 2)
         with self._changed:
-            passage.failure = "the station stopped" if self._stopped else None
+            passage.failure = STOPPED if self._stopped else None
             self._transit.admit(passage)
             self._changed.notify()
         return passage
@@ -106,7 +107,7 @@ class Gate:
         if not belt.known or now - belt.time > BLIND_S:
             self._transit.fail(POSITION_LOST)
         elif belt.time - self._moved_at > self._settings.longest_stop_s:
-            self._transit.fail("the belt stopped")  # live animals walk away from where they were seen
+            self._transit.fail(BELT_STOPPED)  # live animals walk away from where they were seen
         step = self._transit.step(belt.travel + belt.speed * min(now - belt.time, BLIND_S), belt.speed)
         lane, wait = step.lane, min(step.wait, BLIND_S / 10) if self._transit.busy else None
         if self._test and (now >= self._test[1] or self._transit.busy):
@@ -134,7 +135,7 @@ class Gate:
                     self._changed.wait(self.step())
             finally:
                 self._stopped = True
-                self._transit.fail("the station stopped")
+                self._transit.fail(STOPPED)
                 self._outputs.close()
 
     def start(self) -> None:

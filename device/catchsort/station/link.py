@@ -16,7 +16,8 @@ Answer = Future[str | None]
 """None once the broker has accepted a message, or its reason for refusing. BrokerError if it never said."""
 
 LARGEST_WINDOW = 100
-RETRY_S = (0.5, 1, 1, 2)
+RETRY_S, SLOW_RETRY_S = 1.0, 10.0
+QUICK_RETRIES = 120
 
 
 class Link(Worker):
@@ -62,6 +63,7 @@ class Link(Worker):
             client = make_client(self._broker, client_id, reconnect=False)
             client.will_set(will_topic, will, qos=1, retain=True)
             client.on_message = self._message
+            client.suppress_exceptions = True  # one in a callback would end paho's thread unseen
             session = self._session = _Session(client, self._connected)
             why = session.run(self._stopping)
         except Exception as error:  # paho's websocket and TLS layers have exceptions of their own
@@ -69,7 +71,7 @@ class Link(Worker):
         if not self._stopping.is_set():
             self.fault = f"no connection to the broker at {self._broker.name}: {why}"
         self._failures += 1
-        return RETRY_S[min(self._failures, len(RETRY_S)) - 1]
+        return RETRY_S if self._failures <= QUICK_RETRIES else SLOW_RETRY_S
 
     def stop(self, timeout: float = 1) -> None:
         self._stopping.set()
@@ -105,12 +107,16 @@ class _Session:
 
     def run(self, stopping: threading.Event) -> str:
         """Returns why the connection ended."""
-        self._client.reconnect()
-        self._client.loop_start()
-        if not stopping.is_set():
-            self.over.wait()
-        self._client.disconnect()
-        self._client.loop_stop()
+        client = self._client
+        try:
+            client.reconnect()
+            client.loop_start()
+            if not stopping.is_set():
+                self.over.wait()
+            client.disconnect()
+            client.loop_stop()
+        finally:  # without the cycle, its sockets close as soon as the next session begins
+            client.on_connect = client.on_disconnect = client.on_publish = None
         return self._why
 
     def publish(self, topic: str, payload: str, retain: bool) -> Answer:

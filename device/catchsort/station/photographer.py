@@ -17,7 +17,7 @@ from catchsort.station.worker import Worker
 
 log = logging.getLogger(__name__)
 
-MOST_WAITING = 100
+MOST_WAITING = 250
 IDLE_S = 0.25
 TRIM_EVERY_S = 5.0
 EVENTS_FIRST = 200
@@ -34,6 +34,8 @@ class Photographer(Worker):
         self._album: Album | None = None
         self._sending: Answer | None = None
         self._send_at = self._trim_at = 0.0
+        self.idle_at = 0.0 if self._per_second else float("inf")
+        """When it last found no photo left to send."""
         self.disk_low = False
         """The disk has less than `min_free_mb` free, even with every photo deleted."""
         self.fault: str | None = None
@@ -92,4 +94,6 @@ class Photographer(Worker):
             if photo := album.take_next(station, store.progress.stream, store.delivery.answered):
                 self._sending = link.publish(topic(station, "photo"), photo.model_dump_json())
                 self._send_at = now + 1 / self._per_second
+            elif not self._shots:
+                self.idle_at = now
         return min(self._send_at - now, IDLE_S) if self._send_at > now else IDLE_S

@@ -11,8 +11,8 @@ from catchsort.station.store import Progress
 READ_AT_ONCE = 500
 
 
-def undelivered(damaged: Path) -> Iterator[str]:
-    """Their JSON, newest first. The file is only read."""
+def undelivered(damaged: Path) -> Iterator[AnimalEvent]:
+    """Newest first. The file is only read."""
     with (
         contextlib.suppress(sqlite3.Error, ValueError, TypeError),
         contextlib.closing(sqlite3.connect(f"{damaged.absolute().as_uri()}?mode=ro", uri=True)) as connection,
@@ -28,16 +28,13 @@ def undelivered(damaged: Path) -> Iterator[str]:
             yield from _readable(connection, seq, seq)
 
 
-def _readable(connection: sqlite3.Connection, first: int, last: int) -> list[str]:
+def _readable(connection: sqlite3.Connection, first: int, last: int) -> list[AnimalEvent]:
     """Halves a range that cannot be read, to get as close to the damage as it can."""
     try:
         query = "SELECT payload FROM events WHERE seq BETWEEN ? AND ? ORDER BY seq DESC"
-        payloads = [payload for (payload,) in connection.execute(query, (first, last))]
-        for payload in payloads:
-            AnimalEvent.model_validate_json(payload)
+        return [AnimalEvent.model_validate_json(row[0]) for row in connection.execute(query, (first, last))]
     except (sqlite3.Error, ValueError):
         if first == last:
             return []
         middle = (first + last) // 2
         return _readable(connection, middle + 1, last) + _readable(connection, first, middle)
-    return payloads

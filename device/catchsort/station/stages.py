@@ -13,7 +13,7 @@ from catchsort.protocol.topics import topic
 from catchsort.remote.shelf import ModelShelf
 from catchsort.settings import Settings
 from catchsort.station.clock import WallClock
-from catchsort.station.gate import DEMO, NO_SCALE, Gate
+from catchsort.station.gate import BELT_STOPPED, DEMO, NO_SCALE, Gate
 from catchsort.station.judging import Judging
 from catchsort.station.kept import Kept
 from catchsort.station.link import Link
@@ -23,6 +23,7 @@ from catchsort.station.photos import Shot
 from catchsort.station.recorder import Recorder
 from catchsort.station.reporter import FAULT_SEPARATOR, HEARTBEAT_S, Reporter
 from catchsort.station.store import Store
+from catchsort.station.transit import STOPPED
 from catchsort.station.vitals import Pace
 from catchsort.station.watching import Watching
 
@@ -48,7 +49,9 @@ class Stages:
             animals, rate = topic(settings.station, "animal"), settings.broker.events_per_second
             self.outbox = Outbox(self.store, self.link, animals, rate)
         self.photographer = Photographer(settings, self.store, self.link)
-        self.recorder = Recorder(settings.state, settings.storage, clock, self._released)
+        self.recorder = Recorder(
+            settings.state, settings.storage, clock, released=self._released, deliverable=self._deliverable
+        )
         self.judging = Judging(
             settings,
             judge,
@@ -115,7 +118,7 @@ class Stages:
         if self.gate is None:
             return []
         why, at = self._missed
-        recent = time.monotonic() - at < GATE_TROUBLE_SHOWN_S and why != NO_SCALE
+        recent = time.monotonic() - at < GATE_TROUBLE_SHOWN_S
         return [
             self.gate.fault,
             NO_SCALE if self.kept.setup.mm_per_px is None else None,
@@ -142,11 +145,14 @@ class Stages:
             vitals["temperature_c"] = round(int(TEMPERATURE.read_text()) / 1000, 1)
         return vitals
 
+    def _deliverable(self) -> bool:
+        return bool(self.link and self.link.connected and self.outbox and not self.outbox.fault)
+
     def _released(self, batch: list[tuple[AnimalEvent, Shot | None]]) -> None:
         for event, shot in batch:
             if shot is not None:
                 self.photographer.keep(event, shot)
-            if event.gate == "missed":
+            if event.gate == "missed" and event.reason not in (NO_SCALE, BELT_STOPPED, STOPPED):
                 self._missed = event.reason, time.monotonic()
         if self.outbox is not None:
             self.outbox.wake()

@@ -18,6 +18,7 @@ from catchsort.station.database import is_damage, open_database
 from catchsort.station.events import counted, new_stream
 
 FILE = "events.db"
+IN_MEMORY = Path(":memory:")
 FORMAT = 1
 SCHEMA = """
 CREATE TABLE events (seq INTEGER PRIMARY KEY, stored_at INTEGER, payload TEXT NOT NULL);
@@ -48,8 +49,8 @@ class Progress(BaseModel):
 class Store:
     """Its attributes never wait for the disk. Its methods raise sqlite3.Error."""
 
-    def __init__(self, folder: Path) -> None:
-        self._connection = open_database(folder / FILE, SCHEMA, FORMAT)
+    def __init__(self, path: Path) -> None:
+        self._connection = open_database(path, SCHEMA, FORMAT)
         self._lock = threading.Lock()
         self.damage: str | None = None
         try:
@@ -107,10 +108,10 @@ class Store:
         self._totals.update(totals)
         self.progress = progress
 
-    def adopt(self, newest_first: Iterable[str]) -> int:
+    def adopt(self, newest_first: Iterable[AnimalEvent]) -> int:
         """Put another stream's events, as they are, ahead of this new stream's. Returns how many."""
         with self._using() as connection:
-            rows = ((-place, payload) for place, payload in enumerate(newest_first))
+            rows = ((-place, event.model_dump_json()) for place, event in enumerate(newest_first))
             count = connection.executemany("INSERT INTO events VALUES (?, NULL, ?)", rows).rowcount
             progress = self.progress.model_copy(update={"delivery": Delivery(answered=-count)})
             connection.execute("REPLACE INTO progress VALUES (1, ?)", (progress.model_dump_json(),))
@@ -120,6 +121,18 @@ class Store:
     def read(self, first: int, last: int) -> list[tuple[int, str]]:
         """The `seq` and JSON of the released events in a range that are still stored."""
         return self._select(first, min(last, self.progress.released))
+
+    def undelivered(self) -> list[AnimalEvent]:
+        delivery = self.delivery
+        rows = [row for seq in delivery.refused for row in self.read(seq, seq)]
+        rows += self.read(delivery.answered + 1, self.progress.released)
+        return [AnimalEvent.model_validate_json(payload) for _, payload in rows]
+
+    def make_room(self) -> None:
+        """On a full disk: let the log be written over, and free some pages inside the file."""
+        with self._using() as connection:
+            connection.execute("PRAGMA wal_checkpoint(RESTART)")
+        self.prune()
 
     def used_bytes(self) -> int:
         with self._using() as connection:

@@ -14,6 +14,8 @@ Firing = Literal["fired", "late", "missed", "none"]
 LATE_S = 0.01
 TOO_CLOSE = "too close to another animal"
 NOT_JUDGED = "not judged before the gate"
+STOPPED = "the station stopped"
+TOO_LATE = "the gate was too late"
 MOST_PASSAGES = 1000
 
 
@@ -48,7 +50,7 @@ class Passage:
             return None
         if self.failure is None and self.served is not None:
             return self.served
-        return unserved(self.choice, self.failure or "the gate was too late")
+        return unserved(self.choice, self.failure or TOO_LATE)
 
     @property
     def lane(self) -> str | None:
@@ -99,7 +101,9 @@ class Transit:
             passage.left = travel >= passage.centre + passage.half + hold
         self.passages = [passage for passage in self.passages if not passage.left]
         group = self._inseparable(lead + hold)
-        here = [passage for passage in group if travel >= passage.centre - passage.half - lead]
+        # Once the gate has moved for an animal, the odometer's jitter must not make it chatter.
+        reached = {p: travel + lead + (max(speed, 0) * LATE_S if p.served else 0) for p in group}
+        here = [passage for passage in group if reached[passage] >= passage.centre - passage.half]
         for passage in here:
             if passage.choice is None and travel >= passage.centre:
                 passage.failure = passage.failure or NOT_JUDGED
@@ -107,7 +111,7 @@ class Transit:
         lane = _most_cautious({p.lane or CHECK for p in here} | {p.lane for p in group if p.lane})
         firing = False
         for passage in here:
-            overdue = travel - (self._aim(passage) - lead)
+            overdue = reached[passage] - self._aim(passage)
             if overdue >= 0 and passage.choice is not None and passage.failure is None:
                 _serve(passage, passage.choice, lane, late=overdue > speed * LATE_S, past=travel)
                 firing = firing or passage.failure is None
@@ -150,6 +154,6 @@ def _serve(passage: Passage, choice: Choice, lane: str, *, late: bool, past: flo
     elif lane == CHECK:
         passage.served = Outcome(lane, reason, "none")
     elif late and past >= passage.centre + passage.half / 2:
-        passage.failure = "the gate was too late"
+        passage.failure = TOO_LATE
     else:
         passage.served = Outcome(lane, reason, "late" if late else "fired")

@@ -4,7 +4,7 @@ from collections import deque
 
 WINDOW_S = 1.0
 STRAINED, RELAXED = 0.8, 0.5
-DROPPED_SHARE = 0.05
+DROPPED_SHARE, LOSSY_WINDOWS = 0.05, 3
 LONGEST_WAIT_S = 0.25
 RECOVER_S = 10.0
 
@@ -16,7 +16,7 @@ class Pace:
         self.views = self._wanted = views
         self.fps = 0.0
         self._began: float | None = None
-        self._frames = self._dropped = 0
+        self._frames = self._dropped = self._lossy_windows = 0
         self._watching = self._judging = 0.0
         self._behind = self._dropping = False
         self._calm_since = 0.0
@@ -45,7 +45,10 @@ class Pace:
         if self._began is not None:
             load = max(self._watching, self._judging) / (now - self._began)
             self.fps = self._frames / (now - self._began)
-            self._dropping = dropped - self._dropped > max(1, DROPPED_SHARE * self._frames)
+            lossy = dropped - self._dropped > max(1, DROPPED_SHARE * self._frames)
+            self._lossy_windows = self._lossy_windows + 1 if lossy else 0
+            # A network camera sends frames in bursts, which an idle board drops too.
+            self._dropping = lossy and (load > RELAXED or self._lossy_windows >= LOSSY_WINDOWS)
             if load > STRAINED or self._dropping:
                 self.views = max(1, self.views - 1)
             if load > RELAXED or self._dropping or self._behind:

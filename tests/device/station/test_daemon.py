@@ -120,7 +120,7 @@ def test_the_gate_fires_while_the_disk_and_the_broker_are_stalled(tmp_path, mode
             other.execute("BEGIN IMMEDIATE")
             camera.play(blobs([GREEN, RED, None]))
             wait_for(lambda: len(pins.pin(27).states) == 3)
-            wait_for(lambda: "wait in memory" in fault(station) and "no connection" in fault(station))
+            wait_for(lambda: "cannot be stored" in fault(station) and "no connection" in fault(station))
         wait_for(lambda: station.stages.store().progress.released == 2)
     for pin in (17, 27):
         assert [bool(change.state) for change in pins.pin(pin).states] == [False, True, False]

@@ -20,7 +20,7 @@ QUEUE_ALL = "max_queued_messages 100000"
 
 @pytest.fixture
 def store(tmp_path):
-    return Store(tmp_path)
+    return Store(tmp_path / "events.db")
 
 
 @contextlib.contextmanager

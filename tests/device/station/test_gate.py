@@ -85,6 +85,15 @@ def test_follows_the_measured_travel_not_the_time():
     assert bench.moves == [(1080, "pass"), (1310, None)] and passage.outcome.gate == "fired"
 
 
+def test_a_jittery_odometer_does_not_make_the_gate_chatter():
+    bench = Bench()
+    bench.cross("pass", ago=-8)
+    bench.run(440)
+    bench.travel -= 5
+    bench.run(500)
+    assert bench.moves == [(438, "pass"), (573, None)]
+
+
 def test_sleeps_until_the_animal_arrives():
     bench = Bench()
     assert bench.gate.step() is None

@@ -15,13 +15,14 @@ from catchsort.station.transit import Outcome, Passage
 from tests.support.station import event, fill, stored
 
 
-def recorder_in(folder, **storage):
+def recorder_in(folder, deliverable=lambda: False, **storage):
     released = []
     recorder = Recorder(
         folder,
         StorageSettings(**storage),
         WallClock(vouches=lambda: True),
-        lambda batch: released.extend(each for each, _ in batch),
+        released=lambda batch: released.extend(each for each, _ in batch),
+        deliverable=deliverable,
     )
     return recorder, released
 
@@ -35,7 +36,7 @@ def leave(record):
 
 
 def test_commits_are_durable(tmp_path):
-    connection = Store(tmp_path)._connection
+    connection = Store(tmp_path / "events.db")._connection
     assert connection.execute("PRAGMA synchronous").fetchone() == (2,)
     assert connection.execute("PRAGMA journal_mode").fetchone() == ("wal",)
 
@@ -81,10 +82,10 @@ def test_after_a_crash_animals_in_transit_went_to_check(tmp_path):
 
 
 def test_each_lot_has_its_own_totals(tmp_path):
-    store = Store(tmp_path)
+    store = Store(tmp_path / "events.db")
     for lot, count in (("a", 2), ("b'; --", 3), ("a", 1)):
         fill(store, count, lot=lot)
-    totals = [Store(tmp_path).totals("deck-1", lot) for lot in ("a", "b'; --", "new")]
+    totals = [Store(tmp_path / "events.db").totals("deck-1", lot) for lot in ("a", "b'; --", "new")]
     assert [(each.total, each.female, each.last_seq) for each in totals] == [(3, 3, 6), (3, 3, 6), (0, 0, 6)]
 
 
@@ -117,6 +118,31 @@ def test_a_database_that_cannot_be_opened_yet_is_opened_later(tmp_path):
     assert len(released) == 1 and recorder.faults == []
 
 
+def test_while_the_disk_fails_events_reach_a_broker_in_a_stream_of_their_own(tmp_path, monkeypatch):
+    monkeypatch.setattr("catchsort.station.recorder.BYPASS_AFTER_S", 0)
+    online = [True]
+    recorder, released = recorder_in(tmp_path, deliverable=lambda: online[0])
+    disk, records = recorder.store, [in_transit(), *(Record(event()) for _ in range(3))]
+    recorder.add(records[0])
+    recorder.step()
+    disk._connection.execute("PRAGMA query_only = ON")
+    leave(records[0])
+    for record in records[1:3]:
+        recorder.add(record)
+        recorder.step()
+    assert [(each.seq, each.id) for each in released] == [(1, records[1].event.id), (2, records[2].event.id)]
+    assert released[0].stream != disk.progress.stream and "cannot be stored" in recorder.faults[0]
+    recorder.store.delivery, online[0] = Delivery(answered=1), False
+    recorder.add(records[3])
+    recorder.step()
+    assert recorder.unsaved == 2
+    disk._connection.execute("PRAGMA query_only = OFF")
+    recorder.step()
+    assert recorder.store is disk and (recorder.faults, recorder.unsaved) == ([], 0)
+    kept = [(each.seq, each.id, each.lane) for each in stored(tmp_path)]
+    assert kept == [(seq, records[index].event.id, "pass") for seq, index in enumerate((0, 2, 3), 1)]
+
+
 def spoil(path, offset, length=4096):
     with path.open("r+b") as file:
         file.seek(offset)
@@ -125,7 +151,7 @@ def spoil(path, offset, length=4096):
 
 @pytest.mark.parametrize(("offset", "fewest_rescued"), [(0, 0), (4096 * 70, 580)])
 def test_a_damaged_database_is_kept_and_a_new_stream_starts(tmp_path, offset, fewest_rescued):
-    store = Store(tmp_path)
+    store = Store(tmp_path / "events.db")
     store.delivery = Delivery(answered=400)
     fill(store, 1000)
     store.close()
@@ -166,7 +192,7 @@ def test_a_newer_database_is_refused_and_left_alone(tmp_path):
 
 
 def test_delivered_events_are_kept_for_90_days_and_undelivered_for_ever(tmp_path, monkeypatch):
-    store, now = Store(tmp_path), time.time()
+    store, now = Store(tmp_path / "events.db"), time.time()
     for days, reliable in ((9999, False), (91, True), (9999, False), (89, True)):
         monkeypatch.setattr(time, "time", lambda days=days: now - days * 86400)
         store.delivery = Delivery(answered=7, refused=(3,))
@@ -177,7 +203,7 @@ def test_delivered_events_are_kept_for_90_days_and_undelivered_for_ever(tmp_path
 
 
 def test_over_the_cap_only_delivered_events_go(tmp_path):
-    store = Store(tmp_path)
+    store = Store(tmp_path / "events.db")
     store.delivery = Delivery(answered=3000)
     fill(store, 6000)
     recorder, _ = recorder_in(tmp_path, events_mb=1)

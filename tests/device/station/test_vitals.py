@@ -23,12 +23,12 @@ def test_views_go_before_frames_do_and_come_back():
     assert (pace.views, pace.fault) == (3, None)
 
 
-def test_dropped_frames_are_reported_but_not_a_stray_one():
+def test_dropped_frames_are_reported_but_not_a_burst():
     pace = Pace(1)
     spend(pace, 2, start=0, load=0.1)
-    spend(pace, 1, start=2, load=0.1, dropped=1)
-    assert pace.fault is None
-    spend(pace, 1, start=3, load=0.1, dropped=10)
+    for second in (2, 3, 4):
+        assert pace.fault is None
+        spend(pace, 1, start=second, load=0.1, dropped=10 * second)
     assert pace.fault == "the board cannot keep up, so it drops frames"
 
 
