@@ -1,1 +1,3 @@
 """ONNX conversion, quantization and verification."""
+
+import catchsort  # noqa: F401 (turns telemetry off before onnxruntime loads)

@@ -24,7 +24,7 @@ def varied_row(view: View, spec: InputSpec, rng: Random) -> Floats:
 
 def on_belt(view: View, side: int, rng: Random) -> View:
     """The view at another resolution, on another background, with the finder's less exact outline."""
-    image = shrink(view.image, round(side * np.exp(rng.uniform(np.log(0.65), np.log(1.7)))))
+    image = shrink(view.image, round(side * np.exp(rng.uniform(np.log(0.55), np.log(1.7)))))
     if view.mask is None:
         return View(_camera(image, rng))
     if rng.random() < 0.25:

@@ -56,7 +56,7 @@ class Cases:
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Floats] = {"animals": np.array(self.animals, str)}
-        arrays |= {task: labels for task, labels in self.labels.items()}
+        arrays |= {str(task): labels for task, labels in self.labels.items()}
         if isinstance(self.items, np.ndarray):
             arrays["rows"] = self.items
         else:

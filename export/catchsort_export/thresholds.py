@@ -16,7 +16,6 @@ SURE: dict[Task, float] = {"health": 0.6, "sex": 0.8}
 """However few animals would be missed, no label is sure below this probability."""
 FOREIGN_SHARE = 0.02
 """The share of the model's own animals, on varied belts, that the novelty limit may turn away."""
-NOVELTY_VIEWS = 600
 QUALITY_VIEWS = 400
 
 
@@ -39,8 +38,8 @@ class Shortfall:
         choice = f"export again with --miss-rate {self.supported}, or " if self.supported else ""
         supported = f"supports {self.supported:.1%}" if self.supported else "supports no rate"
         return (
-            f"NOTHING WILL PASS: a miss rate of {self.asked:.1%} takes {sick_needed(self.asked)} sick animals "
-            f"set aside for thresholds, and the run has {self.sick}, which {supported}. "
+            f"NOTHING WILL PASS: a miss rate of {self.asked:.1%} takes {sick_needed(self.asked)} sick "
+            f"animals set aside for thresholds, and the run has {self.sick}, which {supported}. "
             f"To sort, {choice}train with enough sick animals to set {self.more_needed} more aside."
         )
 
@@ -50,7 +49,7 @@ def sick_needed(miss_rate: float) -> int:
 
 
 def pass_threshold(sick: Floats, miss_rate: float) -> float:
-    """Split conformal prediction: a new sick animal scores below this with a chance of at most `miss_rate`."""
+    """Split conformal: a new sick animal scores below this with a chance of at most `miss_rate`."""
     rank = math.floor(miss_rate * (len(sick) + 1) + 1e-9)
     return float(np.sort(sick)[rank - 1]) if rank else 0.0
 
@@ -65,12 +64,12 @@ def fit_temperature(truth: Floats, probability: Floats) -> float:
 
 
 def calibrate(
-    model: Model, aside: Cases, fitted: Cases, miss_rate: float
+    model: Model, aside: Cases, fitted: Cases, miss_rate: float, views: int
 ) -> tuple[dict[Task, TaskSpec], Shortfall | None]:
-    """The model's tasks with their temperatures, thresholds and novelty limits. `model` must have none yet."""
+    """The tasks of a model that has no thresholds yet, with temperatures, thresholds and novelty limits."""
     tasks, shortfall = {}, None
     probabilities = model.predict(aside.rows(model.spec.input)).probability if len(aside) else {}
-    limits = _novelty_limits(model, aside, fitted)
+    limits = _novelty_limits(model, aside, fitted, views // 4)
     for task, spec in model.spec.tasks.items():
         chosen = aside.one_per_animal(task)
         truth, probability = aside.labels[task][chosen], probabilities.get(task, np.empty(0))[chosen]
@@ -103,11 +102,11 @@ def quality_limits(fitted: Cases, spec: InputSpec) -> QualitySpec:
     )
 
 
-def _novelty_limits(model: Model, aside: Cases, fitted: Cases) -> dict[Task, float]:
+def _novelty_limits(model: Model, aside: Cases, fitted: Cases, views: int) -> dict[Task, float]:
     limits = {}
     for task in model.spec.tasks if model.knows_novelty else ():
         cases = aside if np.any(aside.labels[task] != NO_LABEL) else fitted
         own = cases.subset(np.flatnonzero(cases.labels[task] != NO_LABEL))
-        rows, _ = own.varied(model.spec.input, min(NOVELTY_VIEWS, 20 * len(own)), seed=1)
+        rows, _ = own.varied(model.spec.input, min(views, 20 * len(own)), seed=1)
         limits[task] = float(np.quantile(model.predict(rows).novelty[task], 1 - FOREIGN_SHARE))
     return limits

@@ -9,34 +9,30 @@ from catchsort.types import Task
 from catchsort_train.network.backbones import Backbone
 
 DROPOUT = 0.2
+CENTRE, GAIN = 114.0, 1 / 58
+"""One of each for all channels, which makes the raw pixels an INT8 graph's first tensor as they are."""
 
 
 class Classifier(nn.Module):
     """From uint8 BGR pixels to the log odds of each task."""
 
-    centre: Tensor
-    gain: Tensor
-
     def __init__(self, backbone: Backbone, tasks: Sequence[Task], frozen_stages: int) -> None:
         super().__init__()
         self.tasks = tuple(tasks)
         self.backbone = backbone.module
-        self.register_buffer("centre", 255 * torch.tensor(backbone.mean).flip(0).view(3, 1, 1))
-        self.register_buffer("gain", 1 / (255 * torch.tensor(backbone.deviation).flip(0).view(3, 1, 1)))
+        _take_raw_pixels(backbone)
         self.standardise = nn.BatchNorm1d(backbone.channels[-1], affine=False)
         self.dropout = nn.Dropout(DROPOUT)
         self.heads = nn.Linear(backbone.channels[-1], len(tasks))
         nn.init.zeros_(self.heads.weight)
         nn.init.zeros_(self.heads.bias)
-        # Reordering the first layer's weights once spares reordering every picture.
-        first = next(layer for layer in self.backbone.modules() if isinstance(layer, nn.Conv2d))
-        first.weight.data = first.weight.data.flip(1)
         self._frozen = (
             _layers_through(self.backbone, backbone.stages[frozen_stages - 1]) if frozen_stages else []
         )
         for layer in self._frozen:
             for parameter in layer.parameters(recurse=False):
                 parameter.requires_grad_(False)
+        _avoid_slow_kernels(self.backbone, pretrained=frozen_stages > 0)
 
     def train(self, mode: bool = True) -> "Classifier":
         super().train(mode)
@@ -46,7 +42,7 @@ class Classifier(nn.Module):
 
     def maps(self, pixels: Tensor) -> list[Tensor]:
         """Each stage's feature map."""
-        maps: list[Tensor] = self.backbone((pixels.permute(0, 3, 1, 2).float() - self.centre) * self.gain)
+        maps: list[Tensor] = self.backbone((pixels.permute(0, 3, 1, 2).float() - CENTRE) * GAIN)
         return maps
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -60,6 +56,34 @@ class Classifier(nn.Module):
         assert self.standardise.running_var is not None and self.standardise.running_mean is not None
         weight = (self.heads.weight * (self.standardise.running_var + self.standardise.eps).rsqrt()).T
         return weight.detach(), (self.heads.bias - self.standardise.running_mean @ weight).detach()
+
+
+@torch.no_grad()
+def _take_raw_pixels(backbone: Backbone) -> None:
+    """Fold the backbone's own normalisation and channel order into its first layer."""
+    first = next(layer for layer in backbone.module.modules() if isinstance(layer, nn.Conv2d))
+    mean, deviation = (255 * torch.tensor(values).view(3, 1, 1) for values in (backbone.mean, backbone.deviation))
+    shift = (first.weight * (CENTRE - mean) / deviation).sum((1, 2, 3))
+    first.bias = nn.Parameter(shift if first.bias is None else first.bias + shift)
+    first.weight.copy_((first.weight / (deviation * GAIN)).flip(1))
+
+
+class _FullPrecisionOnCpu(nn.Conv2d):
+    def forward(self, input: Tensor) -> Tensor:
+        if not (torch.is_autocast_enabled("cpu") and input.requires_grad):
+            return super().forward(input)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float()).bfloat16()
+
+
+def _avoid_slow_kernels(network: nn.Module, *, pretrained: bool) -> None:
+    """Two depthwise gradients take oneDNN over 20 times as long as their forward pass, and half of a step."""
+    for layer in network.modules():
+        if type(layer) is nn.Conv2d and layer.groups > 1:
+            if layer.stride != (1, 1):
+                layer.__class__ = _FullPrecisionOnCpu
+            if pretrained and layer.kernel_size[0] >= 7:
+                layer.requires_grad_(False)
 
 
 def _layers_through(network: nn.Module, last: str) -> list[nn.Module]:

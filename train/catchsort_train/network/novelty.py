@@ -10,7 +10,7 @@ COMPONENTS = 48
 
 
 def describe(maps: Sequence[Tensor]) -> Tensor:
-    """Pooled features of the last stages. The earlier ones keep the texture that fine-tuning drops from the last."""
+    """Pooled features of several stages: the earlier keep the texture that the last drops."""
     return torch.cat([features.mean((2, 3)) for features in maps[-STAGES:]], dim=1)
 
 

@@ -1,0 +1,1 @@
+"""Post-training INT8 quantization of an ONNX graph: equalise, round with compensation, rewrite."""
