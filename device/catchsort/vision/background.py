@@ -13,6 +13,7 @@ FAINT_COLOUR = 4.0
 _GRID = np.s_[3::7, 3::7]
 _SWAY = np.ones((7, 3), np.uint8)
 _DRIFT = np.ones((17, 1), np.uint8)
+_FLICKER = 0.15
 _EDGE = 30
 _BRIDGE = 21
 _TO_YCRCB = np.array([[0.114, 0.587, 0.299], [-0.081, -0.419, 0.5], [0.5, -0.331, -0.169]], np.float32)
@@ -87,8 +88,13 @@ class Background:
             cv2.erode(self.expected, _SWAY),
             cv2.dilate(self.expected, _SWAY),
         )
+        ranked = np.sort(self.expected[:, 5::16], axis=1)
+        self.lanes = cv2.repeat(ranked[:, ranked.shape[1] // 2, None], 1, self.expected.shape[1])
+        self._edges = ~cv2.inRange(cv2.subtract(lightest, darkest), (0, 0, 0), (_EDGE, 255, 255))
+        # What stands out from its lane, as glare does, also comes and goes.
+        flicker = cv2.convertScaleAbs(cv2.absdiff(self.expected, self.lanes), alpha=_FLICKER)
+        darkest, lightest = cv2.subtract(darkest, flicker), cv2.add(lightest, flicker)
         self.sway = cv2.subtract(lightest, darkest)
-        self._edges = ~cv2.inRange(self.sway, (0, 0, 0), (_EDGE, 255, 255))
         level = float(self._samples.mean())
         slack = np.maximum([2 + FAINT * level, FAINT_COLOUR, FAINT_COLOUR], 2.5 * self.noise).round()
         row = np.tile(slack.clip(0, 255).astype(np.uint8), (1, self.expected.shape[1], 1))

@@ -140,6 +140,8 @@ class Census:
         scale = min(sizes.area, 2 * area) if sizes.known else min(area, 0.03 * blobs.labels.size)
         close = close_up(look.frame.image, self._viewport, self._foreground, blobs, index, scale)
         bodies = [body for body in Splitter(close, sizes).bodies() if self._plausible(body, close)]
+        if bodies and (not sizes.settled or look.frame.index % 5 == 0):
+            self._foreground.note_shade(close.evidence.shade_tint())
         if len(bodies) > 1:
             shade = close.evidence.shade()
             bodies = [body for body in bodies if body.share_in(shade) < 0.5]
@@ -181,7 +183,11 @@ class Census:
     def _plausible(self, body: Body, close: CloseUp) -> bool:
         sizes, area, radius = self._sizes, body.area / close.zoom**2, body.radius / close.zoom
         smallest = 0.7 * LEAST_SHARE * self._along * self._viewport.across
-        return (
+        _, top, width, height = (size / close.zoom for size in body.box)
+        top += close.corner.imag
+        across = self._viewport.across
+        rail = (top < 1 or top + height > across - 1) and height < min(0.5 * width, 0.1 * across)
+        return not rail and (
             max(smallest, _CRUMB * sizes.area, self._foreground.perforations.hole_area)
             <= area
             < _MOST_SLENDER * radius**2

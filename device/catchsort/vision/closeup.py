@@ -54,9 +54,16 @@ def close_up(
     background = foreground.background
     picture = background.levelled(viewport.resample(image[y : y + height, x : x + width], *size))
     belt = cv2.resize(background.expected[window], size)
-    plugged = foreground.perforations.plug_closely(picture, belt, top, zoom)
-    evidence = Evidence(plugged, belt, enlarged(background.sway[window]), background.noise)
+    perforations = foreground.perforations
+    plugged, holes = (
+        perforations.plug_closely(picture, belt, top, zoom) if perforations.found else (picture, None)
+    )
+    evidence = Evidence(
+        plugged, belt, enlarged(background.sway[window]), background.noise, foreground.shade_tint
+    )
     mask, displaced = evidence.animal, None
+    if holes is not None:
+        mask = perforations.without_holes(mask, holes, zoom)
     if background.has_edges(window):
         mask = background.bridge(mask, window, zoom)
         displaced = cv2.inRange(plugged, *map(enlarged, background.drift_range(window)))
@@ -65,11 +72,11 @@ def close_up(
     if foreground.seams is not None:
         others |= foreground.seams[window]
     allowed = enlarged(cv2.compare(others, (0,), cv2.CMP_EQ))
-    mask = _solid(mask & allowed, evidence.faint & allowed, area * zoom**2)
+    mask = _solid(mask & allowed, evidence.faint & allowed, evidence, area * zoom**2)
     return CloseUp(complex(left, top), zoom, picture, evidence, mask, displaced)
 
 
-def _solid(mask: Image, faint: Image, area: float) -> Image:
+def _solid(mask: Image, faint: Image, evidence: Evidence, area: float) -> Image:
     """Fills glints and spots that have the belt's colour, and the inside of a smooth, pale body."""
     if cv2.countNonZero(mask) < 0.6 * cv2.countNonZero(faint):
         rim = cv2.dilate(mask, _NEIGHBOURS)
@@ -77,7 +84,9 @@ def _solid(mask: Image, faint: Image, area: float) -> Image:
             if len(patch) > 12 and rim[patch[:, 0, 1], patch[:, 0, 0]].mean() > 0.8 * 255:
                 cv2.drawContours(mask, [patch], 0, (255,), cv2.FILLED)
     outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    holes = [outlines[index] for index in np.flatnonzero(nesting[0, :, 3] >= 0)] if outlines else []
-    return cv2.drawContours(
-        mask, [hole for hole in holes if cv2.contourArea(hole) < 0.035 * area], -1, (255,), cv2.FILLED
-    )
+    for index in np.flatnonzero(nesting[0, :, 3] >= 0).tolist() if outlines else ():
+        hole = outlines[index]
+        size = cv2.contourArea(hole)
+        if size < 0.03 * area or (size < 0.3 * area and evidence.is_vague(hole)):
+            cv2.drawContours(mask, [hole], 0, (255,), cv2.FILLED)
+    return mask

@@ -1,16 +1,24 @@
 """Which pixels of a close-up are animal, and which are belt, shadow or glare."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
 from catchsort.types import Floats, Image
 from catchsort.vision.background import FAINT
 
-_DEEPEST_SHADOW = 0.48
+_USUAL_SHADOW = 0.7
+_DEEPEST_SHADOW = 0.46
 _BRIGHTEST_SHEEN = 1.35
 _LEAST_TINT = 5.0
 _SHADE_TINT = 5.0
 """Light thrown back by the animals tints their shadows, by up to this much more in the deepest."""
+_THROWN_TINT = 0.55
+_TRUE_SHADE = 1.8
+"""Shadows tinted by less than this show only the camera's noise."""
+_DIM = 45
+_LEAST_STEP = 30
 _LEAST_DETAIL = 0.03
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _CONTRAST = np.array([[1.0, 1.5, 1.5]])
@@ -19,7 +27,7 @@ _CONTRAST = np.array([[1.0, 1.5, 1.5]])
 class Evidence:
     """From the picture and the bare belt as YCrCb, and the range that the belt's colour sways through."""
 
-    def __init__(self, picture: Image, belt: Image, sway: Image, noise: Floats) -> None:
+    def __init__(self, picture: Image, belt: Image, sway: Image, noise: Floats, shade_tint: float) -> None:
         light, red, blue = cv2.split(picture)
         belt_light, belt_red, belt_blue = cv2.split(belt)
         sway_light, sway_red, sway_blue = cv2.split(sway)
@@ -34,26 +42,69 @@ class Evidence:
         tinted = cv2.compare(tint, (_SHADE_TINT + max(_LEAST_TINT, 3 * noise[1], 3 * noise[2]),), cv2.CMP_GT)
 
         level = cv2.mean(belt_light)[0] + 6
-        grain = noise[0] / level
+        grain = float(noise[0]) / level
         difference = cv2.absdiff(picture, belt)
         change = cv2.subtract(cv2.extractChannel(difference, 0), sway_light)
         changed = cv2.compare(change, (max(2 + 0.7 * FAINT * level, 2.5 * noise[0]),), cv2.CMP_GT)
-        lighting = cv2.inRange(self._ratio, (_DEEPEST_SHADOW,), (_BRIGHTEST_SHEEN + 2 * grain,))
-        # Shadows and glare are smooth; a pale animal is not.
+        # Shadows and glare are smooth and have the belt's hue. Several weak signs add up against them.
         detail = cv2.blur(cv2.absdiff(self._ratio, cv2.blur(self._ratio, (3, 3))), (3, 3))
-        self._smooth = cv2.compare(detail, (max(_LEAST_DETAIL, 1.6 * grain),), cv2.CMP_LE)
+        self._rough = detail * (1 / max(_LEAST_DETAIL, 1.6 * grain))
+        dark = (_USUAL_SHADOW - self._ratio) * (1 / (_USUAL_SHADOW - _DEEPEST_SHADOW))
+        bright = (self._ratio - 1) * (1 / (_BRIGHTEST_SHEEN - 1 + 2 * grain))
+        bounce = max(0.0, shade_tint - _TRUE_SHADE)
+        thrown = cv2.blur(self._tint, (13, 13))
+        hue = self._tint / (_THROWN_TINT * thrown + float(2 + 2 * max(noise[1:]) + 3 * bounce))
+        signs = cv2.magnitude(cv2.magnitude(self._rough, hue), cv2.max(cv2.max(dark, bright), 0))
+        solid = changed & cv2.compare(signs, (1,), cv2.CMP_GT)
 
         self.contrast = cv2.transform(difference, _CONTRAST)
         """How far each pixel's colour is from the belt's."""
         # A pixel on an edge is part belt: it is animal if it has enough of its neighbours' contrast.
-        inner = cv2.compare(
-            cv2.convertScaleAbs(self.contrast, alpha=2.8), cv2.dilate(self.contrast, _NEIGHBOURS), cv2.CMP_GE
+        nearby = cv2.dilate(self.contrast, _NEIGHBOURS)
+        animal = (tinted | solid) & cv2.compare(
+            cv2.convertScaleAbs(self.contrast, alpha=2.6), nearby, cv2.CMP_GE
         )
-        self.animal = (tinted | (changed & ~(lighting & self._smooth))) & inner
+        # Where an animal is much like the belt it shows as lace, whose gaps are not to be believed.
+        amid = cv2.compare(cv2.blur(animal, (7, 7)), (130,), cv2.CMP_GT) & cv2.compare(
+            nearby, (_DIM,), cv2.CMP_LT
+        )
+        self.animal = animal | amid
+        if bounce and self._plainly_coloured(tinted, animal):
+            self.animal = tinted & animal
         self.faint = changed | tinted
         """Whatever differs from the belt, shadows included."""
+
+    def _plainly_coloured(self, tinted: Image, animal: Image) -> bool:
+        """Smooth, coloured bodies need no other sign, and beside them the others mostly mark deep shade."""
+        inside = cv2.erode(tinted, _NEIGHBOURS, iterations=3)
+        rough = cv2.countNonZero(inside & cv2.compare(self._rough, (1,), cv2.CMP_GT))
+        return rough < 0.15 * cv2.countNonZero(inside) and cv2.countNonZero(tinted) > 0.5 * cv2.countNonZero(
+            animal
+        )
+
+    def is_vague(self, points: Image | None) -> bool:
+        """Whether the picture lacks a real edge along much of these points of an outline."""
+        if points is None:
+            return False
+        xs, ys = points.reshape(-1, 2).T
+        return bool(np.count_nonzero(self._steps[ys, xs] < _LEAST_STEP) > 0.4 * len(xs))
+
+    @cached_property
+    def _steps(self) -> Image:
+        return cv2.morphologyEx(self.contrast, cv2.MORPH_GRADIENT, _NEIGHBOURS)
+
+    def shade_tint(self) -> float:
+        """The mean tint of the shadows; 0 if there are none to speak of."""
+        shadows = cv2.inRange(self._ratio, (0.5,), (0.85,)) & cv2.compare(self._rough, (0.7,), cv2.CMP_LT)
+        shadows &= cv2.compare(self._tint, (1.6 * _LEAST_TINT,), cv2.CMP_LT)
+        enough = cv2.countNonZero(shadows) > 0.15 * cv2.countNonZero(self.faint)
+        return cv2.mean(self._tint, shadows)[0] if enough else 0.0
 
     def shade(self) -> Image:
         """Smooth, dark and barely tinted, as is the belt between animals that lie close."""
         dim = cv2.inRange(self._ratio, (0.2,), (0.72,))
-        return dim & self._smooth & cv2.compare(self._tint, (2.2 * _LEAST_TINT,), cv2.CMP_LT)
+        return (
+            dim
+            & cv2.compare(self._rough, (1,), cv2.CMP_LT)
+            & cv2.compare(self._tint, (2.2 * _LEAST_TINT,), cv2.CMP_LT)
+        )

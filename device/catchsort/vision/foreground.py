@@ -1,5 +1,8 @@
 """Finds what lies on the belt in each map, and keeps the picture of the empty belt up to date."""
 
+import statistics
+from collections import deque
+
 import cv2
 import numpy as np
 
@@ -7,11 +10,16 @@ from catchsort.types import Image
 from catchsort.vision.background import Background
 from catchsort.vision.blobs import Blobs
 from catchsort.vision.fixtures import Fixtures
+from catchsort.vision.glare import find_glare
 from catchsort.vision.perforations import Perforations
 from catchsort.vision.seams import could_hold_seam, find_seams
 
 _LESSON_SECONDS = 0.2
 _MEMORY_SECONDS = 1.0
+_STAY_VIEWS = 0.4
+"""A colour that holds its spot while this share of a view of belt goes by is a fixture."""
+_STAY_SECONDS = 20.0
+"""The same, while the belt stands or its motion cannot be seen."""
 _MOST_COVERED = 0.8
 _HALO = np.ones((5, 5), np.uint8)
 
@@ -20,11 +28,21 @@ class Foreground:
     def __init__(self, picture: Image, time: float) -> None:
         self._start(picture, time)
         self._travel = 0.0
+        self.shade_tint = 0.0
+        """How far the hue of shadows is from the belt's, under this light."""
+        self._shade_tints: deque[float] = deque(maxlen=15)
+
+    def note_shade(self, tint: float) -> None:
+        self._shade_tints.append(tint)
+        self.shade_tint = statistics.median_low(self._shade_tints)
 
     def _start(self, picture: Image, time: float) -> None:
         self.perforations = Perforations(len(picture))
         self.perforations.learn(picture, 1)
-        self.background = Background(self.perforations.plug(picture))
+        plain = self.perforations.plug(picture)
+        self.background = Background(plain)
+        glare = find_glare(self.background.levelled(plain), self.background.expected)
+        self.background.learn(plain, np.zeros_like(glare), 0, glare)
         self.seams: Image | None = None
         self._fixtures = Fixtures(picture)
         self._taught = self._clear = time
@@ -58,7 +76,8 @@ class Foreground:
         passed = abs(travel - self._travel) / picture.shape[1]
         self._taught, self._travel = time, travel
         self._lessons += 1
-        fixtures = self._fixtures.update(self._plain, self.mask, blobs, passed, elapsed)
+        wait = passed / _STAY_VIEWS + elapsed / _STAY_SECONDS
+        fixtures = self._fixtures.update(self._plain, self.mask, blobs, self.background, wait)
         covered = cv2.dilate(self.mask, _HALO)
         self.background.learn(self._plain, ~covered, min(0.5, elapsed / _MEMORY_SECONDS), fixtures)
         if self.perforations.found or self._lessons % 4 == 0:

@@ -1,6 +1,8 @@
 """The whole chain, from frames to sightings, for one direction of travel."""
 
-from catchsort.types import Direction, Frame, Sighting
+import cv2
+
+from catchsort.types import Direction, Frame, Image, Sighting
 from catchsort.vision.census import Census, Look
 from catchsort.vision.foreground import Foreground
 from catchsort.vision.odometer import Grain, Odometer
@@ -14,7 +16,7 @@ _LONGEST_STEP = 1 / 13
 
 
 class Lookout:
-    def __init__(self, frame: Frame, region: Box | None, direction: Direction) -> None:
+    def __init__(self, frame: Frame, region: Box | None, direction: Direction, *, on_trial: bool) -> None:
         self.viewport = Viewport(frame.image.shape, region, direction)
         self.odometer = Odometer(frame.time)
         self._picture = self.viewport.map(frame.image)
@@ -22,6 +24,8 @@ class Lookout:
         self.blobs = self._foreground.find(self._picture, frame.time)
         self._census = Census(self.viewport, self._foreground)
         self._latest = frame
+        self.proof = 0.0 if on_trial else None
+        """The share of a view by which things were seen to move this way. None stops the reckoning."""
 
     def update(self, frame: Frame, views: int, measure: bool) -> list[Sighting]:
         interval, elapsed = frame.time - self._latest.time, frame.time - self.odometer.time
@@ -49,9 +53,25 @@ class Lookout:
         grain = None if ride and ride.unanimous else Grain(self._picture, picture, covered | foreground.mask)
         travel = odometer.travel
         odometer.advance(frame.time, ride.step if ride else None, grain)
+        if self.proof is not None and len(blobs):
+            self.proof += _proof(
+                self._picture, picture, blobs.mask(blobs.travel > 2), odometer.travel - travel
+            )
         self._picture, self.blobs = picture, blobs
         sightings = self._census.update(
             Look(frame, blobs, odometer.travel, odometer.travel - travel), views, measure
         )
         foreground.learn(picture, frame.time, blobs, odometer.travel)
         return sightings
+
+
+def _proof(old: Image, new: Image, covered: Image, step: float) -> float:
+    """The step as a share of the view, if moving the old map on by it explains what changed under the mask."""
+    shift, along = round(step), old.shape[1]
+    if not 0 < shift < along / 2:
+        return 0.0
+    still, moved = (
+        cv2.norm(part, new[:, shift:], cv2.NORM_L1, covered[:, shift:])
+        for part in (old[:, shift:], old[:, :-shift])
+    )
+    return step / along if moved < 0.7 * still else 0.0

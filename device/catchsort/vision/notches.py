@@ -30,7 +30,7 @@ class Notches:
 
     def halves(self) -> tuple[list[Image], float] | None:
         """The outline cut between two bays into fair halves, and the cut's length in body thicknesses."""
-        outline, total = self._outline, cv2.contourArea(self._outline)
+        outline, total = self._outline, cv2.contourArea(self._outline) + 1
         options = []
         deep = sorted(index for depth, index in self._bays[:4] if depth > 0.4 * self.second)
         for start, end in itertools.combinations(deep, 2):

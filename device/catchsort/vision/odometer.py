@@ -101,15 +101,14 @@ class Odometer:
     def _reading(self, elapsed: float, ridden: float | None, grain: Grain | None) -> float | None:
         if grain is None:
             return ridden
-        expected = self.pace * elapsed if ridden is None else ridden
-        step = grain.step(expected)
-        if step is None:
-            if ridden is None and self._textured and grain.still(expected):
-                return 0.0
-            return ridden
-        self._textured = True
-        # Animals give the finer reading, unless they crawl.
-        finer = self.speed * elapsed if ridden is None else ridden
-        if abs(step - finer) < 0.25:
-            return finer
-        return step if ridden is None or abs(step - ridden) < 2 + 0.3 * abs(ridden) else ridden
+        # Animals tell the repeats of a pattern apart and give the finer reading, unless they crawl or stick.
+        for expected in (ridden, self.speed * elapsed):
+            if expected is not None and (step := grain.step(expected)) is not None:
+                self._textured = True
+                if abs(step - expected) < 0.25:
+                    return expected
+                if ridden is None or abs(step - expected) < 1 + 0.3 * abs(expected):
+                    return step
+        if ridden is None and self._textured and grain.still(self.pace * elapsed):
+            return 0.0
+        return ridden

@@ -7,7 +7,9 @@ from catchsort.types import Image
 
 LEAST_HOLES = 10
 """In one lane of the view. Fewer could be animals in single file."""
-_LEAST_RHYTHM = 0.35
+_LEAST_RHYTHM = 0.52
+"""The share of a row's variation that has one pitch. Rows of animals stay under it."""
+_KEPT_RHYTHM = 0.4
 _LEAST_DEPTH = 0.035
 _HOLE_SLACK = np.array([40, 7, 7])
 
@@ -33,13 +35,15 @@ class Perforations:
         along = grey.shape[1]
         rows = grey.astype(np.float32)
         rows -= cv2.blur(rows, (along // LEAST_HOLES | 1, 1))
+        # Clipped, so that dark animals weigh no more than faint holes.
+        depth = _LEAST_DEPTH * cv2.mean(grey)[0]
+        rows = rows.clip(-1.5 * depth, 1.5 * depth)
         packed = cv2.dft(rows, flags=cv2.DFT_ROWS)
         power = cv2.mulSpectrums(packed, packed, cv2.DFT_ROWS, conjB=True)[:, 1::2]
         peaks = cv2.boxFilter(power, -1, (3, 1), normalize=False)[:, LEAST_HOLES - 1 :]
         tops = peaks.max(axis=1)
-        rhythmic = (tops > _LEAST_RHYTHM * power.sum(axis=1)) & (
-            tops > (_LEAST_DEPTH * grey.mean() * along) ** 2 / 2
-        )
+        least = np.where(self._lanes[:, 0], _KEPT_RHYTHM, _LEAST_RHYTHM)
+        rhythmic = (tops > least * power.sum(axis=1)) & (tops > (depth * along) ** 2 / 4)
         if np.count_nonzero(rhythmic) < 3:
             rhythmic[:] = False
         # Animals hide a lane's rhythm for a while, so it is forgotten slowly.
@@ -86,17 +90,29 @@ class Perforations:
         bridged = cv2.morphologyEx(plugged, restore, np.ones((round(self._band * zoom) | 1, 1), np.uint8))
         return cv2.copyTo(limit(bridged, picture), lanes, plugged)
 
-    def plug_closely(self, picture: Image, belt: Image, top: int, zoom: int) -> Image:
-        """The same for YCrCb, sparing every pixel that has not the holes' colour."""
-        if not self.found:
-            return picture
+    def plug_closely(self, picture: Image, belt: Image, top: int, zoom: int) -> tuple[Image, Image]:
+        """The same for YCrCb, sparing every pixel that has not the holes' colour; and a mask of the holes."""
         light = cv2.extractChannel(picture, 0)
         plugged = self.plug(light, top, zoom)
-        holes = cv2.inRange(picture, self._colour - _HOLE_SLACK, self._colour + _HOLE_SLACK)
-        holes = cv2.dilate(holes, np.ones((5, 5), np.uint8)) & cv2.compare(
+        alike = cv2.inRange(picture, self._colour - _HOLE_SLACK, self._colour + _HOLE_SLACK)
+        alike &= self._lane_mask(picture, top, zoom)
+        holes = cv2.morphologyEx(
+            alike, cv2.MORPH_TOPHAT, np.ones((1, round(self._hole * zoom) | 1), np.uint8)
+        )
+        changed = cv2.dilate(alike, np.ones((5, 5), np.uint8)) & cv2.compare(
             cv2.absdiff(light, plugged), (3,), cv2.CMP_GT
         )
-        return cv2.copyTo(cv2.insertChannel(plugged, belt.copy(), 0), holes, picture.copy())
+        filling = cv2.insertChannel(plugged, belt.copy(), 0)
+        return cv2.copyTo(filling, changed, picture.copy()), cv2.dilate(holes, np.ones((3, 3), np.uint8))
+
+    def without_holes(self, mask: Image, holes: Image, zoom: int) -> Image:
+        """An animal's mask, keeping what has the holes' colour only where the body lies on both sides of it."""
+        sure = mask & ~holes
+        body = cv2.morphologyEx(sure, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        bridged = cv2.morphologyEx(
+            body, cv2.MORPH_CLOSE, np.ones((round(self._band * zoom) | 1, 1), np.uint8), borderValue=(0,)
+        )
+        return sure | (mask & bridged)
 
     def _lane_mask(self, picture: Image, top: int, zoom: int) -> Image:
         lanes = self._lanes[top : top + len(picture) // zoom]

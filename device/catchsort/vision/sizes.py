@@ -6,6 +6,7 @@ from collections import deque
 import numpy as np
 
 _WINDOW = 150
+_SETTLED = 30
 _FIRST_SPREAD = 0.6
 _LEAST_SPREAD = 0.16
 
@@ -23,10 +24,14 @@ class Sizes:
         self._seen: deque[tuple[float, float, float]] = deque(maxlen=_WINDOW)
         self._added = 0
 
+    @property
+    def settled(self) -> bool:
+        return self._added >= _SETTLED
+
     def add(self, area: float, radius: float, notch: float) -> None:
         self._seen.append((math.log(area), radius, notch))
         self._added += 1
-        if self._added < 30 or self._added % 10 == 0:
+        if not self.settled or self._added % 10 == 0:
             self._refit()
 
     def _refit(self) -> None:

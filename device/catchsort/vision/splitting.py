@@ -23,6 +23,7 @@ _WAISTS = (0.22, 0.34, 0.46, 0.58, 0.7)
 """Thicknesses, as shares of a body's, at which to look for a cut."""
 _LEAST_PIECE = ((0.3, 0.55, 0.7, 0.8), (0.38, 0.42, 0.7, 1.8))
 """For a waist of each of these thicknesses, the least share of the usual area that may be cut off."""
+_VAGUE_WAIST = 0.71
 _LEAST_NOTCH = ((0.0, 0.2, 0.5, 0.7, 1.0), (1.9, 1.4, 0.9, 0.7, 0.5))
 """For each of these logarithms of area over the usual, the notch that marks a second animal."""
 _SUSPECT_NOTCH = 0.8
@@ -46,16 +47,21 @@ class Splitter:
             return []
         whole = Body(self._close.mask)
         # Crumbs seen earlier, or nothing seen yet, must not set the scale for something much thicker.
-        if not self._sizes.known or whole.radius > 2.5 * self._radius:
+        giant = whole.radius > 2.5 * self._radius
+        if giant or not self._sizes.known:
             self._usual, self._radius = min(0.8 * whole.area, 14 * whole.radius**2), whole.radius
         waists = _WAISTS if whole.area > 1.1 * self._usual else _WAISTS[:3]
         self._levels = [waist * min(whole.radius, self._radius) for waist in waists]
         cores = find_cores(whole.depth, self._levels, _LEAST_CORE * self._usual)
         if len(cores) < 2:
             whole.drop_crumbs()
-            return self._untangle(whole)
-        pieces = self._rejoin([Body(mask) for mask in share_out(whole.mask, cores)], whole.depth)
-        return [body for piece in pieces for body in self._untangle(piece)]
+            pieces = [whole]
+        else:
+            pieces = self._rejoin([Body(mask) for mask in share_out(whole.mask, cores)], whole.depth)
+        bodies = [body for piece in pieces for body in self._untangle(piece)]
+        for body in bodies:
+            body.clump |= giant and self._sizes.settled
+        return bodies
 
     def _rejoin(self, pieces: list[Body], depth: Floats) -> list[Body]:
         """Undoes the cuts that do not stand, weakest first."""
@@ -80,12 +86,20 @@ class Splitter:
             return -1
         seam = cv2.dilate(small.mask, _NEIGHBOURS) & large.mask
         waist = cv2.minMaxLoc(depth, seam)[1] / min(first.radius, second.radius)
-        shortfall = math.log(np.interp(waist, *_LEAST_PIECE) * self._usual / small.area)
+        needed = np.interp(waist, *_LEAST_PIECE) * self._usual
+        if 0 < waist < _VAGUE_WAIST and needed < small.area < self._usual and self._is_vague(seam, depth):
+            needed = np.interp(_VAGUE_WAIST, *_LEAST_PIECE) * self._usual
+        shortfall = math.log(needed / small.area)
         if waist > 0:
             return shortfall if shortfall <= 0 else min(shortfall, 1) + 2 * waist
         # A part of the belt's own colour can leave a gap in one animal.
         gap = cv2.dilate(small.mask, _NEIGHBOURS, iterations=round(self._radius)) & large.mask
         return min(shortfall, 0.01) if cv2.countNonZero(gap) else -1
+
+    def _is_vague(self, seam: Image, depth: Floats) -> bool:
+        """Whether a waist may be no more than a patch of the belt's colour on the animal."""
+        around = cv2.dilate(seam, _NEIGHBOURS, iterations=round(0.4 * self._radius) + 1)
+        return self._close.evidence.is_vague(cv2.findNonZero(around & cv2.inRange(depth, (0.5,), (1.2,))))
 
     def _untangle(self, body: Body, least_excess: float = 0) -> list[Body]:
         """Cuts animals that lie along or across each other, and marks those that it cannot part cleanly."""

@@ -65,7 +65,9 @@ class Pairs:
         new.successors = np.full(len(old), -1)
         new.successors[parents[new.steady]] = columns[new.steady]
         new.own_travel = (old.own_travel[parents] + new.step) * new.steady
-        new.slip = (old.slip[parents] + abs(step)) * (new.steady & (np.abs(own.real) < 0.3 * abs(step)))
+        new.slip = (old.slip[parents] + abs(step)) * (
+            new.steady & whole & (np.abs(own.real) < 0.3 * abs(step))
+        )
 
         wide = np.minimum(old.right[:, None] + step, new.right) - np.maximum(
             old.left[:, None] + step, new.left

@@ -1,7 +1,6 @@
 """Watches a belt, and reports each animal once as it crosses the centre line."""
 
 import logging
-from collections import Counter
 from dataclasses import replace
 from typing import get_args
 
@@ -11,14 +10,17 @@ from catchsort.vision.viewport import Box
 
 log = logging.getLogger(__name__)
 
-_DECISIVE_LEAD = 3
-"""The direction is settled once this many more animals have gone one way than any other."""
+_LIKELY = 0.08
+"""The share of a view by which things must move one way before that is taken for the direction."""
+_SURE = 1.5
+"""The lead over the opposite way that settles it; a fifth of this rules out the other two."""
+_SIDEWAYS = ("left", "right")
 
 
 class BeltWatcher:
     """Distances are in the frame's pixels, and positive in the direction of travel.
 
-    Without a direction it watches all four, and reports the one in which most animals have crossed.
+    Without a direction it watches all four, and reports the one in which things have moved farthest.
     """
 
     def __init__(
@@ -37,7 +39,6 @@ class BeltWatcher:
         self._region = region
         self._directions: tuple[Direction, ...] = (direction,) if direction else get_args(Direction)
         self._lookouts: dict[Direction, Lookout] = {}
-        self._counts: Counter[Direction] = Counter()
         self._withheld: dict[Direction, list[Sighting]] = {way: [] for way in self._directions}
         self._shape: tuple[int, ...] = ()
         self._time = 0.0
@@ -48,7 +49,10 @@ class BeltWatcher:
         """The animals that have crossed since the last call."""
         if frame.image.shape != self._shape or frame.time < self._time:
             self._origin = self.travel
-            self._lookouts = {way: Lookout(frame, self._region, way) for way in self._directions}
+            self._lookouts = {
+                way: Lookout(frame, self._region, way, on_trial=len(self._directions) > 1)
+                for way in self._directions
+            }
             self._shape = frame.image.shape
         self._time = frame.time
         views = max(1, self.views)
@@ -102,8 +106,7 @@ class BeltWatcher:
         self._turned = False
         for way, sightings in found.items():
             self._withheld[way] += sightings
-            self._counts[way] += len(sightings)
-        if len(self._directions) > 1 and any(found.values()):
+        if len(self._directions) > 1:
             self._learn_direction()
         if self.direction is None:
             return []
@@ -111,11 +114,17 @@ class BeltWatcher:
         return [replace(sighting, travel=sighting.travel + self._origin) for sighting in sightings]
 
     def _learn_direction(self) -> None:
-        (leader, most), (_, second) = self._counts.most_common(2)
-        if self.direction is None or most > self._counts[self.direction]:
+        proofs = {way: lookout.proof or 0.0 for way, lookout in self._lookouts.items()}
+        leader = max(proofs, key=proofs.__getitem__, default=None)
+        if leader is None or proofs[leader] < _LIKELY:
+            return
+        if leader != self.direction:
             log.info("Animals move %s in the picture", leader)
             self._turned = self.direction is not None
             self.direction = leader
-        if most - second >= _DECISIVE_LEAD:
-            self._directions = (leader,)
-            self._lookouts = {leader: self._lookouts[leader]}
+        for way, proof in proofs.items():
+            if proofs[leader] - proof > (_SURE if (way in _SIDEWAYS) == (leader in _SIDEWAYS) else _SURE / 5):
+                del self._lookouts[way], self._withheld[way]
+        self._directions = tuple(self._lookouts)
+        if len(self._directions) == 1:
+            self._lookouts[leader].proof = None
