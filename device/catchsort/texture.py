@@ -49,7 +49,7 @@ def rayleigh_clahe(channel: Image) -> Image:
         ]
     ).reshape(TILES, TILES, 256)
     shares = np.minimum(counts / counts.sum(axis=2, keepdims=True), 1 / 256 + CLIP_LIMIT * 255 / 256)
-    shares += (1 - shares.sum(axis=2, keepdims=True)) / 256
+    shares += (1 - shares.sum(axis=2, keepdims=True)).clip(min=0) / 256
     spread = 2 * RAYLEIGH_ALPHA**2
     tones = 255 * np.sqrt(-spread * np.log1p(np.expm1(-1 / spread) * shares.cumsum(axis=2)))
     # With the tiles' tones for one grey level side by side, one remap blends the four nearest tiles.

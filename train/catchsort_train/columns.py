@@ -27,6 +27,8 @@ _ID_WORDS |= {
     "tank",
     "batch",
     "year",
+    "season",
+    "month",
     "date",
     "time",
     "timestamp",

@@ -31,7 +31,6 @@ def train(out: Path, recipe: str | None, fold: int, as_json: bool, **choices: An
     A photo that cannot be read is named and left out, and the exit status is 1.
     """
     from catchsort.metrics import score_table
-    from catchsort_train.report.write import write_report
 
     study, options = read_choices(choices)
     recipe = (recipe or ("table-kan" if study.label else "fast")).lower()
@@ -45,6 +44,8 @@ def train(out: Path, recipe: str | None, fold: int, as_json: bool, **choices: An
     )
     if trial is None:
         return
+    from catchsort_train.report.write import write_report  # late, so that a mistake is reported sooner
+
     write_report(study, [trial], {}, out)
     scores = {task: dict(levels) for task, levels in trial.outcome.scores.items()}
     if published := trial.as_published:

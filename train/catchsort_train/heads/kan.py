@@ -21,6 +21,7 @@ REACH = 3.0
 STEP = 2 * REACH / INTERVALS
 CENTRES = np.arange(-1, INTERVALS + 2) * STEP - REACH
 BATCH, EPOCHS, LEAST_STEPS = 64, 8, 80
+FULL_RATE_INPUTS = 256
 NOISE, WIDE_NOISE = 0.1, 0.5
 
 
@@ -105,23 +106,27 @@ class Kan:
     def _train(self, rows: Rows, rate: float, epochs: int | None) -> None:
         inputs = self._inputs(rows.features)
         labels, weights = (torch.tensor(array, dtype=torch.float32) for array in (rows.labels, rows.weights))
+        size = min(BATCH, len(labels))
         steps = (
-            math.ceil(epochs * len(labels) / BATCH)
+            math.ceil(epochs * len(labels) / size)
             if epochs
-            else max(LEAST_STEPS, EPOCHS * len(labels) // BATCH)
+            else max(LEAST_STEPS, EPOCHS * len(labels) // size)
         )
+        noise, rate = (WIDE_NOISE, 10 * rate) if rows.wide else (NOISE, rate)
         # Adam moves every weight alike, so a wide layer's sum would move too far at the common rate.
         groups = [
-            {"params": part.parameters(), "lr": share * rate * min(1, 256 / layer.base.in_features)}
+            {
+                "params": part.parameters(),
+                "lr": share * rate * min(1, FULL_RATE_INPUTS / layer.base.in_features),
+            }
             for layer in self._layers
             for part, share in ((layer.base, 1), (layer.splines, 0.1))
         ]
         optimizer = torch.optim.Adam(groups, fused=True)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
-        noise = WIDE_NOISE if rows.wide else NOISE
-        order = torch.cat([torch.randperm(len(labels)) for _ in range(1 + steps * BATCH // len(labels))])
-        for chosen in order[: steps * BATCH].split(BATCH):
-            odds = self._network(inputs[chosen] + noise * torch.randn(BATCH, inputs.shape[1]))[:, 0]
+        order = torch.cat([torch.randperm(len(labels)) for _ in range(1 + steps * size // len(labels))])
+        for chosen in order[: steps * size].split(size):
+            odds = self._network(inputs[chosen] + noise * torch.randn(size, inputs.shape[1]))[:, 0]
             loss = nn.functional.binary_cross_entropy_with_logits(odds, labels[chosen], weights[chosen])
             optimizer.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]

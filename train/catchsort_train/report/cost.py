@@ -36,9 +36,8 @@ def trial_export(run: RunFolder) -> Cost:
     plain = run.float_model.stat().st_size / 1e6, _milliseconds(model, cases)
     cost = Cost("float", *plain, *plain)
     if model.spec.input.kind == "pixels":
-        quantizer = Quantizer(
-            onnx.load(run.float_model), cases.varied(model.spec.input, CALIBRATION_ROWS, 0)[0]
-        )
+        rows, _ = cases.varied(model.spec.input, CALIBRATION_ROWS, seed=0)
+        quantizer = Quantizer(onnx.load(run.float_model), rows, rough=True)
         graph = stamp(
             quantizer.quantize(Plan(frozenset(layer.name for layer in quantizer.layers))), model.spec
         )

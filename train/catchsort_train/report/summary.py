@@ -9,12 +9,14 @@ from sklearn.metrics import roc_curve
 from catchsort.metrics import Scores, per_animal, score
 from catchsort.scoring import shows
 from catchsort.types import LABELS, Task
+from catchsort_export.thresholds import SURE
 from catchsort_train.pipeline import Outcome
 from catchsort_train.report.cost import Cost
 from catchsort_train.report.statistics import PairTest, Predictions, compare_pairs, intervals
 from catchsort_train.study import Trial
 
 WORST = 12
+MISS_RATES = (0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2)
 AS_GOOD = 0.02
 """A faster recipe this close to the best, and not significantly worse, is the one to deploy."""
 
@@ -40,11 +42,23 @@ class Mistake:
 
 
 @dataclass(frozen=True)
+class Trade:
+    """The lanes at one pass threshold, judging by one photo as a belt may."""
+
+    sick_passed: float
+    healthy_passed: float
+    checked: float
+    """Of all."""
+
+
+@dataclass(frozen=True)
 class Result:
     levels: dict[str, Level]
     views: dict[str, Scores]
     as_published: Level | None
     mistakes: list[Mistake]
+    trades: list[Trade]
+    """For health: the fewest hand checks for each share of misses."""
 
     @property
     def headline(self) -> float:
@@ -108,8 +122,9 @@ def recommend(
     advice = f"Deploy {best}: it scores highest, with {figure}."
     if chosen != best:
         advice = (
-            f"Deploy {chosen}: at {results[chosen].headline:.2f} it is as good as {best} ({figure}) "
-            f"and takes {costs[chosen].milliseconds:.2g} ms rather than {costs[best].milliseconds:.2g}."
+            f"Deploy {chosen}: at {results[chosen].headline:.2f} it is as good as {best}, "
+            f"and takes {costs[chosen].milliseconds:.2g} ms rather than {costs[best].milliseconds:.2g}. "
+            f"The highest score is {figure}."
         )
     if undecided := [name for name in results if name not in (*worse, best, chosen)]:
         advice += f" These animals are too few to show that {', '.join(undecided)} would do worse."
@@ -144,6 +159,7 @@ def _result(trial: Trial, task: Task) -> Result:
         levels={outcome.item: _level(single), "animal": _level(pooled)},
         views={name: scores for name, scores in outcome.scores[task].items() if name.startswith("view ")},
         as_published=_level(_predictions(trial.as_published, task)) if trial.as_published else None,
+        trades=_trades(single) if task == "health" else [],
         mistakes=[
             Mistake(
                 str(samples[index].path),
@@ -154,6 +170,18 @@ def _result(trial: Trial, task: Task) -> Result:
             for index in worst
         ],
     )
+
+
+def _trades(predictions: Predictions) -> list[Trade]:
+    probability, sure = predictions.probability, SURE["health"]
+    healthy, sick = (probability[predictions.truth == label] for label in (0, 1))
+    if not (len(healthy) and len(sick)):
+        return []
+    lows = np.quantile(sick, MISS_RATES, method="lower").clip(max=1 - sure)
+    shares = (
+        (sick < low, healthy < low, (probability >= low) & (probability < sure)) for low in np.unique(lows)
+    )
+    return [Trade(*(round(float(share.mean()), 4) for share in own)) for own in shares]
 
 
 def _level(predictions: Predictions) -> Level:

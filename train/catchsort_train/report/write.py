@@ -45,7 +45,7 @@ def comparison_text(report: Report) -> str:
         for recipe, result in part.recipes.items():
             cost, (low, high) = report.export[recipe], result.interval
             figure = f"{result.headline:.3f} ({low:.2f} to {high:.2f})"
-            size = f"{cost.precision:>10}{cost.megabytes:>8.2f}{cost.milliseconds:>8.2f}"
+            size = f"{cost.precision:>10}{cost.megabytes:>8.3g}{cost.milliseconds:>8.2f}"
             lines.append(f"  {recipe:<18}{figure:>30}{size}")
         blocks.append("\n".join([*lines, part.recommendation]))
     return "\n\n".join(blocks)
