@@ -72,7 +72,7 @@ def main(kills: int, seed: int) -> None:
         "kills": kills,
         "animals_before_kills": crossed,
         "lost": len(ages),
-        "oldest_lost_s": round(max(ages, default=0), 2),
+        "oldest_lost_s": [round(age, 2) for age in sorted(ages, reverse=True)[:5]],
         "streams": len({each["stream"] for each in received}),
         "gaps": len(set(range(1, len(events) + 1)) - arrived.keys()),
         "repeats": len(received) - len(arrived),

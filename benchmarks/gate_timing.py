@@ -10,11 +10,13 @@ from collections import Counter
 from pathlib import Path
 
 import click
+import cv2
 import numpy as np
 from gpiozero.pins.mock import MockFactory, MockPin
 
 from catchsort.model import DEMO_MODEL
-from catchsort.simulator.belt import Belt
+from catchsort.simulator.belt import Belt, TrueAnimal
+from catchsort.simulator.feeder import Rider
 from catchsort.simulator.scene import Scene
 from catchsort.station.daemon import Station, own_the_process
 from catchsort.station.simulated import BeltCamera
@@ -23,6 +25,20 @@ from tests.support.station import settings_for, stored
 
 DISTANCE_PX = 500
 LEAD_MS = 10
+
+
+class MeasuredBelt(Belt):
+    """Also knows how far each animal's foremost pixel lies ahead of its centre."""
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self.fronts: dict[TrueAnimal, float] = {}
+
+    def _truth(self, rider: Rider, frame: int, time: float) -> TrueAnimal:
+        animal = super()._truth(rider, frame, time)
+        left, _, width, _ = cv2.boundingRect(rider.sprite.mask)
+        self.fronts[animal] = left + width - 0.5 - rider.sprite.centre[0]
+        return animal
 
 
 @click.command()
@@ -42,7 +58,7 @@ def main(animals: int, per_hour: int, speed: int, fps: int, aim: str, seed: int,
                 openings.append(time.monotonic())
             return bool(changed)
 
-    belt = Belt(Scene(animals=animals, per_hour=per_hour, speed=speed, fps=fps, seed=seed))
+    belt = MeasuredBelt(Scene(animals=animals, per_hour=per_hour, speed=speed, fps=fps, seed=seed))
     camera = BeltCamera(belt)
     gate = {"distance_mm": DISTANCE_PX, "pins": {"pass": 17, "reject": 27}, "aim": aim}
     gate |= {"lead_ms": LEAD_MS, "hold_ms": 10}
@@ -60,7 +76,7 @@ def main(animals: int, per_hour: int, speed: int, fps: int, aim: str, seed: int,
             broker.send_signal(signal.SIGCONT)
         events = stored(state)
 
-    ahead = [DISTANCE_PX - (animal.extent / 2 if aim == "front" else 0) for animal in belt.truth]
+    ahead = [DISTANCE_PX - (belt.fronts[animal] if aim == "front" else 0) for animal in belt.truth]
     due = camera.start + np.array([a.time for a in belt.truth]) + np.array(ahead) / speed - LEAD_MS / 1000
     errors = np.array([1000 * min(opening - due, key=abs) for opening in openings])
     result = {

@@ -47,6 +47,7 @@ class RushingCamera(BeltCamera):
         if count >= self._animals * (len(self.resident_mb) + 1) / SAMPLES:
             pages = int(Path("/proc/self/statm").read_text().split()[1])
             self.resident_mb[count] = round(pages * resource.getpagesize() / 1e6)
+            click.echo(f"{count} animals: {self.resident_mb[count]} MB", err=True)
             self.ended = len(self.resident_mb) == SAMPLES
         self._index += 1
         return Frame(self._index, self.now(), next(self._images))

@@ -16,7 +16,7 @@ class StateError(CatchsortError):
 
 def open_database(path: Path, schema: str, version: int) -> sqlite3.Connection:
     """A connection on which a commit survives a power cut. `with connection:` is one transaction."""
-    connection = sqlite3.connect(path, check_same_thread=False)
+    connection = sqlite3.connect(path, timeout=1, check_same_thread=False)
     try:
         found = connection.execute("PRAGMA user_version").fetchone()[0]
         if found > version:

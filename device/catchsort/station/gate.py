@@ -6,11 +6,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cv2
+
 from catchsort.settings import GateSettings
 from catchsort.station.lanes import CHECK, Choice
 from catchsort.station.outputs import GateError, GateOutputs
 from catchsort.station.transit import STOPPED, Passage, Transit
-from catchsort.types import Sighting
+from catchsort.types import Direction, Sighting
 
 log = logging.getLogger(__name__)
 
@@ -68,15 +70,19 @@ class Gate:
         with self._changed:
             self._transit.fail(POSITION_LOST)
             for passage in self._transit.passages:
+                passage.front -= self._belt.travel
                 passage.centre -= self._belt.travel
+                passage.back -= self._belt.travel
             self._belt = BeltReading(self._belt.time, 0, 0, known=False)
             self._changed.notify()
 
-    def admit(self, sighting: Sighting, mm_per_px: float | None) -> Passage:
+    def admit(self, sighting: Sighting, direction: Direction, mm_per_px: float | None) -> Passage:
         """Called before the animal is judged, so that it cannot slip through with a neighbour."""
         if mm_per_px is None:
-            return Passage(0, 0, failure=NO_SCALE)
-        passage = Passage(sighting.travel + self._settings.distance_mm / mm_per_px, sighting.extent / 2)
+            return Passage(0, 0, 0, failure=NO_SCALE)
+        centre = sighting.travel + self._settings.distance_mm / mm_per_px
+        front = centre - sighting.extent * _share_ahead(sighting, direction)
+        passage = Passage(front, centre, front + sighting.extent)
         with self._changed:
             passage.failure = STOPPED if self._stopped else None
             self._transit.admit(passage)
@@ -147,3 +153,14 @@ class Gate:
             self._stopped = True
             self._changed.notify()
         self._thread.join(2)
+
+
+def _share_ahead(sighting: Sighting, direction: Direction) -> float:
+    """How much of an animal's extent lies ahead of its centre. A thin tail puts that far from a half."""
+    mask = sighting.views[0].mask if sighting.views else None
+    if mask is None or not (moments := cv2.moments(mask, binaryImage=True))["m00"]:
+        return 0.5
+    x, y, width, height = cv2.boundingRect(mask)
+    start, size, moment = (x, width, "m10") if direction in ("left", "right") else (y, height, "m01")
+    share = (moments[moment] / moments["m00"] + 0.5 - start) / size
+    return share if direction in ("left", "up") else 1 - share

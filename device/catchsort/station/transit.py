@@ -32,9 +32,10 @@ class Outcome:
 class Passage:
     """One animal's way to the gate."""
 
+    front: float
     centre: float
-    """What the odometer will read when its centre is at the gate."""
-    half: float
+    back: float
+    """What the odometer will read when each of these is at the gate."""
     choice: Choice | None = None
     """None until it is judged."""
     served: Outcome | None = None
@@ -80,7 +81,7 @@ class Transit:
 
     def admit(self, passage: Passage) -> None:
         self.passages.append(passage)
-        self.passages.sort(key=lambda each: each.centre - each.half)
+        self.passages.sort(key=lambda each: each.front)
         if len(self.passages) > MOST_PASSAGES:  # animals walk over a belt that stands still
             self.passages.pop(0).failure = "too many animals before the gate"
 
@@ -98,12 +99,12 @@ class Transit:
         # animals must be to take different lanes.
         lead, hold = (max(speed, 0) * ms / 1000 for ms in (self._settings.lead_ms, self._settings.hold_ms))
         for passage in self.passages:
-            passage.left = travel >= passage.centre + passage.half + hold
+            passage.left = travel >= passage.back + hold
         self.passages = [passage for passage in self.passages if not passage.left]
         group = self._inseparable(lead + hold)
         # Once the gate has moved for an animal, the odometer's jitter must not make it chatter.
         reached = {p: travel + lead + (max(speed, 0) * LATE_S if p.served else 0) for p in group}
-        here = [passage for passage in group if reached[passage] >= passage.centre - passage.half]
+        here = [passage for passage in group if reached[passage] >= passage.front]
         for passage in here:
             if passage.choice is None and travel >= passage.centre:
                 passage.failure = passage.failure or NOT_JUDGED
@@ -118,24 +119,24 @@ class Transit:
         edges = [
             edge - travel
             for p in self.passages
-            for edge in (p.centre - p.half - lead, self._aim(p) - lead, p.centre + p.half + hold)
+            for edge in (p.front - lead, self._aim(p) - lead, p.back + hold)
             if edge > travel
         ]
         wait = min(edges) / speed if edges and speed > 0 else float("inf")
         return Step(lane if firing and lane != CHECK else None, wait)
 
     def _aim(self, passage: Passage) -> float:
-        return passage.centre - (passage.half if self._settings.aim == "front" else 0)
+        return passage.front if self._settings.aim == "front" else passage.centre
 
     def _inseparable(self, gap: float) -> list[Passage]:
         """The first animal, and all that follow it with no room for the gate to move."""
         group: list[Passage] = []
         end = float("-inf")
         for passage in self.passages:
-            if group and passage.centre - passage.half > end + gap:
+            if group and passage.front > end + gap:
                 break
             group.append(passage)
-            end = max(end, passage.centre + passage.half)
+            end = max(end, passage.back)
         return group
 
 
@@ -153,7 +154,7 @@ def _serve(passage: Passage, choice: Choice, lane: str, *, late: bool, past: flo
             passage.served = Outcome(lane, reason, "late")
     elif lane == CHECK:
         passage.served = Outcome(lane, reason, "none")
-    elif late and past >= passage.centre + passage.half / 2:
+    elif late and past >= (passage.centre + passage.back) / 2:
         passage.failure = TOO_LATE
     else:
         passage.served = Outcome(lane, reason, "late" if late else "fired")

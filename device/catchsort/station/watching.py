@@ -61,9 +61,9 @@ class Watching:
 
     def flush(self) -> None:
         """Pass on the animals that have crossed the line and were waiting for a better view."""
-        watcher, self._watcher, self._made_for = self._watcher, None, None
-        for sighting in watcher.flush() if watcher else ():
+        for sighting in self._watcher.flush() if self._watcher else ():
             self._pass_on(sighting)
+        self._watcher = self._made_for = None
 
     def _begin(self, setup: Setup, image: Image) -> None:
         self.flush()
@@ -82,8 +82,9 @@ class Watching:
             self.fault = None
 
     def _pass_on(self, sighting: Sighting) -> None:
-        mm_per_px = self._kept.setup.mm_per_px
-        passage = self._gate.admit(sighting, mm_per_px) if self._gate else None
+        mm_per_px, direction = self._kept.setup.mm_per_px, self.direction
+        assert direction is not None  # the watcher reports no animal before it knows
+        passage = self._gate.admit(sighting, direction, mm_per_px) if self._gate else None
         self._seen(Seen(sighting, self._kept.lot, mm_per_px, passage, time.monotonic()))
 
 

@@ -3,6 +3,7 @@ import sys
 import time
 from unittest import mock
 
+import numpy as np
 import pytest
 from gpiozero.pins.mock import MockFactory
 
@@ -11,7 +12,7 @@ from catchsort.station.gate import DEMO, NO_SCALE, BeltReading, Gate
 from catchsort.station.lanes import Choice
 from catchsort.station.outputs import GateError, GateOutputs
 from catchsort.station.transit import NOT_JUDGED, TOO_CLOSE, Outcome
-from catchsort.types import Sighting
+from catchsort.types import Sighting, View
 from tests.support.mosquitto import wait_for
 
 PINS = {"pass": 17, "reject": 27, "big": [17, 22]}
@@ -34,7 +35,7 @@ class Bench:
 
     def cross(self, lane=None, extent=100, ago=0):
         sighting = Sighting(0, self.ms / 1000, 0, 0, self.travel - ago, extent, ())
-        passage = self.gate.admit(sighting, 0.5)
+        passage = self.gate.admit(sighting, "right", 0.5)
         if lane:
             self.judge(passage, lane)
         return passage
@@ -65,6 +66,15 @@ def test_opens_for_the_animal_and_rests_again():
     bench.run(500)
     assert bench.moves == [(430, "big"), (560, None)]
     assert passage.outcome == Outcome("big", None, "fired") and not any(bench.levels().values())
+
+
+@pytest.mark.parametrize(("direction", "turns"), [("right", 0), ("up", 1), ("left", 2), ("down", 3)])
+def test_a_lopsided_animal_is_met_at_its_true_front(direction, turns):
+    mask = np.zeros((30, 70), np.uint8)
+    mask[5:25, 10:30] = mask[14:16, 30:60] = 255  # its thin tail leads, to the right
+    mask = np.ascontiguousarray(np.rot90(mask, turns))
+    passage = Bench().gate.admit(Sighting(0, 0, 0, 0, 0, 100, (View(mask, mask),)), direction, 0.5)
+    assert (passage.front, passage.centre, passage.back) == pytest.approx((426.5, 500, 526.5), abs=0.1)
 
 
 def test_a_pusher_aims_at_the_centre():
@@ -216,7 +226,7 @@ def test_no_lane_but_reject_is_open_to_an_animal_that_was_not_sent_there(seed):
         bench.known = rng.random() > 0.01
         bench.run(5)
         for passage, lane in animals:
-            if abs(bench.travel - passage.centre) < passage.half and bench.outputs.lane in ("pass", "big"):
+            if passage.front < bench.travel < passage.back and bench.outputs.lane in ("pass", "big"):
                 assert passage.choice == Choice(lane) and lane == bench.outputs.lane
     assert {"fired", "missed", "none"} <= {passage.outcome.gate for passage, _ in animals if passage.outcome}
 
@@ -226,7 +236,7 @@ def test_animals_that_cannot_be_served_go_to_check():
     bench.outputs.real = True
     demo, sick = bench.cross(), bench.cross("reject")
     bench.judge(demo, "pass", demo=True)
-    unscaled = bench.gate.admit(Sighting(0, 0, 0, 0, 0, 100, ()), None)
+    unscaled = bench.gate.admit(Sighting(0, 0, 0, 0, 0, 100, ()), "right", None)
     bench.judge(unscaled, "pass")
     bench.run(1000)
     assert bench.moves == []
@@ -265,7 +275,7 @@ def test_the_thread_rests_the_gate_when_frames_cease():
     pins = MockFactory()
     gate = Gate(settings, GateOutputs(settings, pins))
     gate.follow(BeltReading(time.monotonic(), 0, 10, known=True))
-    passage = gate.admit(Sighting(0, 0, 0, 0, 0, 10_000, ()), 1)
+    passage = gate.admit(Sighting(0, 0, 0, 0, 0, 10_000, ()), "right", 1)
     gate.decide(passage, Choice("pass"), demo=False)
     gate.start()
     assert wait_for(lambda: passage.outcome) == Outcome("check", "position lost", "missed")

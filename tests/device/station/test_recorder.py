@@ -28,7 +28,7 @@ def recorder_in(folder, deliverable=lambda: False, **storage):
 
 
 def in_transit():
-    return Record(event(), Passage(0, 0, Choice("pass")))
+    return Record(event(), Passage(0, 0, 0, Choice("pass")))
 
 
 def leave(record):
