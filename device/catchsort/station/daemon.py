@@ -15,6 +15,7 @@ from typing import Any
 import cv2
 
 from catchsort.cameras import Camera, open_camera
+from catchsort.cameras.video import VideoCamera
 from catchsort.errors import CatchsortError, SettingsError
 from catchsort.notify import notify
 from catchsort.remote.handlers import Remote
@@ -85,14 +86,16 @@ class Station:
     def run(self) -> None:
         """Sort until the recording ends or `stop` is called."""
         camera, watching = self.stages.camera, self.stages.watching
+        # On a live station a wrong region can be put right from the dashboard, if the station stays up.
+        mendable = self._settings.broker is not None and not isinstance(camera, VideoCamera)
         notify("READY=1")
         ping_at = 0.0
         try:
             while not (self._stopping or camera.ended):
                 if (frame := camera.read(READ_TIMEOUT_S)) is not None:
                     watching.see(frame, blind=camera.fault is not None)
-                if watching.fault and not self._settings.broker:
-                    raise SettingsError(watching.fault)  # with no dashboard, nobody can put it right
+                if watching.fault and not mendable:
+                    raise SettingsError(watching.fault)
                 now = time.monotonic()
                 self.stages.pace.tick(now, camera.dropped)
                 if now >= ping_at:

@@ -73,7 +73,6 @@ class Watching:
         try:
             check_region(setup.region, image)
         except SettingsError as error:
-            # The station stays up, so that the region can be put right from the dashboard.
             self.fault = str(error)
         else:
             self._watcher = BeltWatcher(
