@@ -3,6 +3,9 @@
 A change that moves pixels needs a new FRAMING_VERSION, and the old framing kept for the old models.
 """
 
+import hashlib
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -10,7 +13,8 @@ from catchsort.cutout import shrink
 from catchsort.types import Floats, Image, View
 
 FRAMING_VERSION = 1
-BACKDROP = 128
+MID_GREY = 128
+GAMMA_RANGE = (0.45, 1.4)
 BODY_SIDE = 64
 LIMB_WIDTH = 0.24
 """Parts thinner than this share of the body (legs, antennae) do not steer the framing."""
@@ -55,16 +59,35 @@ def render(view: View, transform: Floats, width: int, height: int) -> Image:
     zoom = np.linalg.norm(transform[:2, :2], axis=1).min()
     image = shrink(view.image, max(1, round(1.25 * zoom * max(rows, columns)))) if zoom < 0.6 else view.image
 
-    def warp(source: Image, outside: int) -> Image:
+    def warp(source: Image, border: int) -> Image:
         matrix = (transform @ np.diag([columns / source.shape[1], rows / source.shape[0], 1]))[:2]
         matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5  # OpenCV counts from pixel centres
-        return cv2.warpAffine(source, matrix, (width, height), borderValue=(outside,) * 3)
+        return cv2.warpAffine(source, matrix, (width, height), borderMode=border)
 
-    framed = warp(image, BACKDROP)
-    if view.mask is None or not view.mask.any():
-        return framed
-    _, animal = cv2.threshold(warp(view.mask, 0), 127, 255, cv2.THRESH_BINARY)
-    return cv2.copyTo(framed, animal, np.full_like(framed, BACKDROP))
+    mask = view.mask if view.mask is not None and view.mask.any() else np.full((rows, columns), 255, np.uint8)
+    _, animal = cv2.threshold(warp(mask, cv2.BORDER_CONSTANT), 127, 255, cv2.THRESH_BINARY)
+    framed = warp(image, cv2.BORDER_REPLICATE)
+    return cv2.copyTo(_expose(framed, animal), animal, backdrop(width, height).copy())
+
+
+@lru_cache
+def backdrop(width: int, height: int) -> Image:
+    """Grey with a faint, fixed grain. On flat grey, INT8's rounding errors all agree, and add up."""
+
+    def grain(rows: int, columns: int, reach: int) -> Floats:
+        # A hash rather than a random generator, whose numbers may change with its version.
+        noise = hashlib.shake_128(b"catchsort").digest(rows * columns * 3)
+        return np.frombuffer(noise, np.uint8).reshape(rows, columns, 3).astype(int) % (2 * reach + 1) - reach
+
+    blotches = grain(height // 4 + 1, width // 4 + 1, 4).repeat(4, axis=0).repeat(4, axis=1)
+    return (MID_GREY + grain(height, width, 5) + blotches[:height, :width]).astype(np.uint8)
+
+
+def _expose(framed: Image, animal: Image) -> Image:
+    """Bring the animal towards mid grey: lamps differ, and 8 bits lose a dark animal's detail."""
+    brightness = np.clip(np.mean(cv2.mean(framed, animal)[:3]), 1, 254)
+    gamma = np.clip(np.log(MID_GREY / 255) / np.log(brightness / 255), *GAMMA_RANGE)
+    return cv2.LUT(framed, np.rint(255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8))
 
 
 def _body_points(mask: Image, columns: int, rows: int) -> Floats | None:
@@ -86,7 +109,7 @@ def _body_points(mask: Image, columns: int, rows: int) -> Floats | None:
 
 
 def _body_axes(points: Floats) -> Floats:
-    """Rows: the long axis and the one across it, each signed by the body's skew so that any turn frames alike."""
+    """The long axis and the one across it, signed by the body's skew so that any turn frames alike."""
     centred = points - points.mean(axis=0)
     axes: Floats = np.linalg.eigh(centred.T @ centred)[1].T[::-1]
     along, across = axes @ centred.T

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from catchsort.framing import BACKDROP
+from catchsort.framing import backdrop
 from catchsort.model.spec import QualitySpec
 from catchsort.types import Image, View
 
@@ -34,9 +34,9 @@ def measure_quality(view: View, framed: Image) -> Quality:
     """`framed` is the view as the model sees it."""
     share = 1.0 if view.mask is None else cv2.countNonZero(view.mask) / view.mask.size
     size = (share * view.image.shape[0] * view.image.shape[1]) ** 0.5
-    backdrop = np.full(3, BACKDROP, np.uint8)
+    blank = backdrop(framed.shape[1], framed.shape[0])
     # The cut edge is always sharp, so it is left out.
-    animal = cv2.erode(cv2.bitwise_not(cv2.inRange(framed, backdrop, backdrop)), _EDGE)
+    animal = cv2.erode(cv2.bitwise_not(cv2.inRange(framed, blank, blank)), _EDGE)
     grey = cv2.cvtColor(framed, cv2.COLOR_BGR2GRAY)
     detail = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S), mask=animal)[1].item()
     contrast = cv2.meanStdDev(grey, mask=animal)[1].item()

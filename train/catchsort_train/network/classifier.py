@@ -9,6 +9,8 @@ from catchsort.types import Task
 from catchsort_train.network.backbones import Backbone
 
 DROPOUT = 0.2
+NARROW = 64
+SHAKE = 0.5
 CENTRE, GAIN = 114.0, 1 / 58
 """One of each for all channels, which makes the raw pixels an INT8 graph's first tensor as they are."""
 
@@ -32,6 +34,12 @@ class Classifier(nn.Module):
         for layer in self._frozen:
             for parameter in layer.parameters(recurse=False):
                 parameter.requires_grad_(False)
+        for block in self.backbone.modules():
+            if type(block).__name__ in (
+                "InvertedResidual",
+                "DepthwiseSeparableConv",
+            ):  # timm keeps them private
+                block.register_forward_hook(self._shake)
         _avoid_slow_kernels(self.backbone, pretrained=frozen_stages > 0)
 
     def train(self, mode: bool = True) -> "Classifier":
@@ -39,6 +47,16 @@ class Classifier(nn.Module):
         for layer in self._frozen:
             layer.training = False
         return self
+
+    def _shake(self, block: nn.Module, inputs: object, output: Tensor) -> Tensor:
+        """Noise on the narrow tensors that INT8 serves worst, so that the network learns to ignore it."""
+        if not self.training or output.shape[1] > NARROW:
+            return output
+        spread = output.detach()[:4].float().std((0, 2, 3), keepdim=True).to(output.dtype)
+        # One field serves the whole batch: drawing it costs more than adding it.
+        noise = torch.empty_like(output[:1]).uniform_(-SHAKE, SHAKE)
+        shift = torch.empty_like(output[..., :1, :1]).uniform_(-SHAKE / 4, SHAKE / 4)
+        return output + noise * spread + shift * spread
 
     def maps(self, pixels: Tensor) -> list[Tensor]:
         """Each stage's feature map."""
@@ -62,7 +80,9 @@ class Classifier(nn.Module):
 def _take_raw_pixels(backbone: Backbone) -> None:
     """Fold the backbone's own normalisation and channel order into its first layer."""
     first = next(layer for layer in backbone.module.modules() if isinstance(layer, nn.Conv2d))
-    mean, deviation = (255 * torch.tensor(values).view(3, 1, 1) for values in (backbone.mean, backbone.deviation))
+    mean, deviation = (
+        255 * torch.tensor(values).view(3, 1, 1) for values in (backbone.mean, backbone.deviation)
+    )
     shift = (first.weight * (CENTRE - mean) / deviation).sum((1, 2, 3))
     first.bias = nn.Parameter(shift if first.bias is None else first.bias + shift)
     first.weight.copy_((first.weight / (deviation * GAIN)).flip(1))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
@@ -13,7 +12,7 @@ from catchsort_export.convert import to_onnx
 from catchsort_train.examples import Example, as_cases
 from catchsort_train.network.classifier import Classifier
 from catchsort_train.network.novelty import Novelty, describe
-from catchsort_train.network.team import own_device
+from catchsort_train.network.team import Team, own_device
 
 VIEWS_FOR_NOVELTY = 3
 MOST_FOR_NOVELTY = 1500
@@ -74,7 +73,12 @@ def deployable_graph(
 
 @torch.no_grad()
 def _descriptions(network: Classifier, rows: Floats) -> Tensor:
-    device = own_device()
-    network.to(device)
-    batches = np.array_split(rows, -(-len(rows) // BATCH))
-    return torch.cat([describe(network.maps(torch.from_numpy(batch).to(device))).cpu() for batch in batches])
+    team = Team(own_device())
+    network.to(team.device)
+    batches = (
+        torch.from_numpy(rows[start : start + BATCH]).to(team.device) for start in range(0, len(rows), BATCH)
+    )
+    with team.mixed_precision():
+        return torch.cat(
+            [describe([stage.float() for stage in network.maps(batch)]).cpu() for batch in batches]
+        )

@@ -79,13 +79,13 @@ class Trainer:
             groups = [{"params": body, "peak": recipe.adamw_rate}, {"params": heads, "peak": HEAD_RATE}]
             self._optimizer = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
         else:
-            groups = [{"params": body + heads, "peak": recipe.sgd_rate}]
+            groups = [{"params": body, "peak": recipe.sgd_rate}, {"params": heads, "peak": HEAD_RATE}]
             self._optimizer = torch.optim.SGD(groups, momentum=0.9, weight_decay=1e-4)
         self._scaler = torch.GradScaler(team.device.type, enabled=team.low_precision == torch.float16)
 
     def run_epoch(self, batches: Batches, epoch: int, epochs: int) -> float:
         """The epoch's mean loss."""
-        device, precision = self._team.device, self._team.low_precision
+        device = self._team.device
         steps = range(epoch * batches.per_epoch, (epoch + 1) * batches.per_epoch)
         workers = min(GPU_WORKERS, os.cpu_count() or 1) if device.type == "cuda" else 0
         loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers)
@@ -99,7 +99,7 @@ class Trainer:
             pixels, targets, weights = (tensor.to(device) for tensor in batch)
             for group in self._optimizer.param_groups:
                 group["lr"] = group["peak"] * _rate((step + 0.5) / (epochs * batches.per_epoch))
-            with torch.autocast(device.type, precision, enabled=precision is not None):
+            with self._team.mixed_precision():
                 odds = self._shared(pixels)
             loss = nn.functional.binary_cross_entropy_with_logits(odds, targets, weights)
             self._optimizer.zero_grad()

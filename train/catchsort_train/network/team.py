@@ -24,6 +24,9 @@ class Team:
             )
         return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
 
+    def mixed_precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, self.low_precision, enabled=self.low_precision is not None)
+
     def mean(self, value: torch.Tensor) -> float:
         if self.size > 1:
             torch.distributed.all_reduce(value)
