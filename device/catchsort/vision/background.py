@@ -41,6 +41,15 @@ class Background:
         self.gain = ratios[(0, 1, 2), starts + third // 2]
         return cv2.bitwise_not(cv2.inRange(self.levelled(picture), self._low, self._high))
 
+    def glare_share(self, first: complex, last: complex) -> float:
+        """How much of the box between two corners is far brighter than its lanes."""
+        return (
+            cv2.mean(self._glare[int(first.imag) : int(last.imag) + 1, int(first.real) : int(last.real) + 1])[
+                0
+            ]
+            / 255
+        )
+
     def has_edges(self, window: Window = np.s_[:, :]) -> bool:
         return cv2.countNonZero(self._edges[window]) > 0
 
@@ -91,6 +100,7 @@ class Background:
         ranked = np.sort(self.expected[:, 5::16], axis=1)
         self.lanes = cv2.repeat(ranked[:, ranked.shape[1] // 2, None], 1, self.expected.shape[1])
         self._edges = ~cv2.inRange(cv2.subtract(lightest, darkest), (0, 0, 0), (_EDGE, 255, 255))
+        self._glare = cv2.inRange(cv2.subtract(self.expected, self.lanes), (_EDGE, 0, 0), (255, 255, 255))
         # What stands out from its lane, as glare does, also comes and goes.
         flicker = cv2.convertScaleAbs(cv2.absdiff(self.expected, self.lanes), alpha=_FLICKER)
         darkest, lightest = cv2.subtract(darkest, flicker), cv2.add(lightest, flicker)

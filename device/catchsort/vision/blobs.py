@@ -66,6 +66,10 @@ class Blobs:
         table[1 : len(self) + 1] = chosen * 255
         return cv2.LUT(self.labels, table)
 
+    def pose(self, index: int) -> tuple[float, float, float]:
+        """Its area, width and height."""
+        return self.area[index], self.right[index] - self.left[index], self.bottom[index] - self.top[index]
+
     def at(self, point: complex, reach: int = 2) -> int:
         """The index of the blob at or near a point; -1 if there is none."""
         x, y = int(point.real), int(point.imag)

@@ -1,12 +1,21 @@
 """What may be one animal, from its first close-up until it is long past the centre line."""
 
+import itertools
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from catchsort.types import View
 from catchsort.vision.glimpse import Glimpse
 
 _KEPT = 6
+
+
+class Crossing(NamedTuple):
+    frame: float
+    time: float
+    travel: float
+    y: float
 
 
 @dataclass(eq=False)
@@ -15,30 +24,50 @@ class Candidate:
 
     centre: complex
     heart: complex
-    blob: int
-    """The index of the blob that it lies in; -1 while it is hidden or out of view."""
     origin: float
     """How far up the belt it, or the blob that it came in, was first seen."""
     first_x: float
+    votes: int
+    """The close-ups that showed it, less those that should have and did not."""
+    number: int = field(default_factory=itertools.count().__next__)
+    blob: int = -1
+    """The index of the blob that it lies in; -1 while it is hidden or out of view."""
+    step: complex = 0
     area: float = 0.0
     share: float = 0.0
     """How much of its blob's area it accounts for."""
     seen_x: float = 0.0
-    votes: int = 0
-    """The close-ups that showed it, less those that should have and did not."""
-    alone: bool = True
+    pose: tuple[float, float, float] | None = None
+    """The area, width and height of a blob that it had to itself at its last close-up."""
     confirmed: bool = False
     """It has been seen to travel with the belt, which flicker and glare do not."""
     counted: bool = False
-    crossing: tuple[float, float, float, float] | None = None
-    """The frame index, time, odometer and y at which it last crossed the centre line."""
+    crossing: Crossing | None = None
     glimpses: list[Glimpse] = field(default_factory=list)
 
     def move(self, step: complex) -> None:
+        self.step = step
         self.centre += step
         self.heart += step
 
+    def place(self, glimpse: Glimpse, *, firmly: bool) -> None:
+        """`firmly` lets one odd division of a group pull it only a little way."""
+        jump, limit = glimpse.centre - self.centre, 0.2 * math.sqrt(glimpse.area)
+        if firmly and abs(jump) > limit:
+            self.centre += jump * limit / abs(jump)
+            self.heart += jump * limit / abs(jump)
+        else:
+            self.centre, self.heart = glimpse.centre, glimpse.heart
+        self.seen_x = self.centre.real
+
+    def lies_as_before(self, pose: tuple[float, float, float]) -> bool:
+        if self.pose is None:
+            return False
+        area, width, height = (abs(now - then) for now, then in zip(pose, self.pose, strict=True))
+        return area < 0.1 * pose[0] and max(width, height) <= 2
+
     def keep(self, glimpse: Glimpse, wanted: int) -> None:
+        self.seen_x = self.centre.real
         self.glimpses.append(glimpse)
         if len(self.glimpses) > max(wanted, _KEPT):
             self.glimpses.remove(self._ranked()[-1])
@@ -57,7 +86,7 @@ class Candidate:
 
     def _ranked(self) -> list[Glimpse]:
         areas = sorted(glimpse.area for glimpse in self.glimpses)
-        usual = areas[len(areas) // 2]
+        usual = areas[(len(areas) - 1) // 2]
 
         def rank(glimpse: Glimpse) -> tuple[bool, bool, float]:
             # An outline that disagrees with the others has lost a part or gained one.

@@ -87,10 +87,11 @@ class Evidence:
         if points is None:
             return False
         xs, ys = points.reshape(-1, 2).T
-        return bool(np.count_nonzero(self._steps[ys, xs] < _LEAST_STEP) > 0.4 * len(xs))
+        return bool(np.count_nonzero(self.steps[ys, xs] < _LEAST_STEP) > 0.4 * len(xs))
 
     @cached_property
-    def _steps(self) -> Image:
+    def steps(self) -> Image:
+        """How sharply the contrast changes at each pixel."""
         return cv2.morphologyEx(self.contrast, cv2.MORPH_GRADIENT, _NEIGHBOURS)
 
     def shade_tint(self) -> float:

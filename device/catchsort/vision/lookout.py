@@ -5,13 +5,14 @@ import cv2
 from catchsort.types import Direction, Frame, Image, Sighting
 from catchsort.vision.census import Census, Look
 from catchsort.vision.foreground import Foreground
+from catchsort.vision.inspector import Inspector
 from catchsort.vision.odometer import Grain, Odometer
 from catchsort.vision.tracking import Pairs
 from catchsort.vision.viewport import Box, Viewport
 
 _LONGEST_WAIT = 1 / 16
 """Seconds between looks. Frames in between show nothing new, and are skipped."""
-_LONGEST_STEP = 1 / 13
+_LONGEST_STEP = 1 / 10
 """The share of the view by which the belt may move between looks."""
 
 
@@ -22,7 +23,7 @@ class Lookout:
         self._picture = self.viewport.map(frame.image)
         self._foreground = Foreground(self._picture, frame.time)
         self.blobs = self._foreground.find(self._picture, frame.time)
-        self._census = Census(self.viewport, self._foreground)
+        self._census = Census(Inspector(self.viewport, self._foreground))
         self._latest = frame
         self.proof = 0.0 if on_trial else None
         """The share of a view by which things were seen to move this way. None stops the reckoning."""
@@ -38,7 +39,7 @@ class Lookout:
         return self._look(frame, views, measure)
 
     def flush(self, views: int, measure: bool) -> list[Sighting]:
-        return self._look(self._latest, views, measure) + self._census.flush(views, measure)
+        return self._look(self._latest, views, measure) + self._census.flush()
 
     def _look(self, frame: Frame, views: int, measure: bool) -> list[Sighting]:
         odometer, foreground = self.odometer, self._foreground
@@ -59,7 +60,7 @@ class Lookout:
             )
         self._picture, self.blobs = picture, blobs
         sightings = self._census.update(
-            Look(frame, blobs, odometer.travel, odometer.travel - travel), views, measure
+            Look(frame, blobs, odometer.travel, odometer.travel - travel, views, measure)
         )
         foreground.learn(picture, frame.time, blobs, odometer.travel)
         return sightings

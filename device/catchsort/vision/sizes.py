@@ -1,48 +1,73 @@
 """The usual size and shape of one animal, learnt from those that have gone by."""
 
 import math
-from collections import deque
 
 import numpy as np
 
-_WINDOW = 150
-_SETTLED = 30
+_WINDOW = 60
+_SETTLED = 15
 _FIRST_SPREAD = 0.6
 _LEAST_SPREAD = 0.16
+_CRUMB_AREA = 0.09
+_CRUMB_RADIUS = 0.3
+_MOST_IGNORED = 20
+"""After this many things in a row were too small to count, it is the standard that is wrong."""
 
 
 class Sizes:
     """Areas and radii are in map pixels. A body's radius is half its greatest thickness."""
 
     def __init__(self) -> None:
-        self.known = False
+        self._forget()
+
+    def _forget(self) -> None:
         self.area = self.radius = 1.0
         self.spread = _FIRST_SPREAD
         """The deviation of the logarithm of area."""
         self.notch = 0.0
         """How notched single animals are, as with claws held out; see `Notches.second`."""
-        self._seen: deque[tuple[float, float, float]] = deque(maxlen=_WINDOW)
-        self._added = 0
+        self._seen: dict[int, tuple[float, float, float]] = {}
+        self._alike = self._added = self._ignored = 0
+
+    @property
+    def known(self) -> bool:
+        return self._alike > 0
 
     @property
     def settled(self) -> bool:
-        return self._added >= _SETTLED
+        return self._alike >= _SETTLED
 
-    def add(self, area: float, radius: float, notch: float) -> None:
-        self._seen.append((math.log(area), radius, notch))
-        self._added += 1
-        if not self.settled or self._added % 10 == 0:
+    @property
+    def runt(self) -> float:
+        """The least share of the usual area that an animal of this lot is likely to have."""
+        return math.exp(-3 * self.spread)
+
+    def is_crumb(self, area: float, radius: float = math.inf) -> bool:
+        # One large thing, such as a hand, must not make crumbs of all that follow.
+        return self._alike >= 2 and (area < _CRUMB_AREA * self.area or radius < _CRUMB_RADIUS * self.radius)
+
+    def add(self, animal: int, area: float, radius: float, notch: float) -> None:
+        """A later measure of the same animal replaces the earlier one."""
+        self._seen[animal] = (math.log(area), radius, notch)
+        if len(self._seen) > _WINDOW:
+            del self._seen[next(iter(self._seen))]
+        self._added, self._ignored = self._added + 1, 0
+        if not self.settled or self._added % 6 == 0:
             self._refit()
 
+    def ignored(self) -> None:
+        self._ignored += 1
+        if self._ignored >= _MOST_IGNORED:
+            self._forget()
+
     def _refit(self) -> None:
-        seen = np.array(sorted(self._seen))
-        # Weighted by size, so that crumbs do not set the standard however many there are.
+        seen = np.array(sorted(self._seen.values()))
+        # Weighted by size, so that crumbs do not set the standard.
         weights = np.exp(seen[:, 0] / 2).cumsum()
         seen = seen[np.abs(seen[:, 0] - seen[weights.searchsorted(weights[-1] / 2), 0]) < 1.2]
-        count = len(seen)
+        count = self._alike = len(seen)
         ranked = np.sort(seen, axis=0)
-        low, usual, high = (ranked[round(share * (count - 1))].tolist() for share in (0.16, 0.5, 0.84))
-        trust = count / (count + 6)
+        low, usual, high = (ranked[int(share * (count - 1) + 0.4)].tolist() for share in (0.16, 0.5, 0.84))
+        trust = count / (count + 3)
         self.spread = max(trust * (high[0] - low[0]) / 2 + (1 - trust) * _FIRST_SPREAD, _LEAST_SPREAD)
         self.area, self.radius, self.notch = math.exp(usual[0]), usual[1], high[2]
-        self.known = True

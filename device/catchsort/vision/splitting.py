@@ -86,7 +86,7 @@ class Splitter:
             return -1
         seam = cv2.dilate(small.mask, _NEIGHBOURS) & large.mask
         waist = cv2.minMaxLoc(depth, seam)[1] / min(first.radius, second.radius)
-        needed = np.interp(waist, *_LEAST_PIECE) * self._usual
+        needed = max(float(np.interp(waist, *_LEAST_PIECE)), self._sizes.runt * (waist > 0.3)) * self._usual
         if 0 < waist < _VAGUE_WAIST and needed < small.area < self._usual and self._is_vague(seam, depth):
             needed = np.interp(_VAGUE_WAIST, *_LEAST_PIECE) * self._usual
         shortfall = math.log(needed / small.area)
@@ -117,7 +117,11 @@ class Splitter:
         least = max(float(np.interp(excess, *_LEAST_NOTCH)), 1.5 * self._sizes.notch)
         cut = notches.halves() if body.notch > (0.5 * least if outsize else least) else None
         pieces = [Body(mask) for mask in share_out(body.mask, cut[0])] if cut else []
-        if cut is None or len(pieces) < 2:
+        if (
+            cut is None
+            or len(pieces) < 2
+            or min(piece.area for piece in pieces) < self._sizes.runt * self._usual
+        ):
             body.clump = outsize or body.notch > _SUSPECT_NOTCH * least
             return [body]
         parts = [part for piece in pieces for part in self._untangle(piece, _LARGE)]

@@ -41,6 +41,11 @@ class Viewport:
         x, y, width, height = self._region
         return self.resample(image[y : y + height, x : x + width], self.along, self.across)
 
+    def crop(self, image: Image, first: complex, last: complex) -> Image:
+        """A copy of the part of the frame between two corners on the map."""
+        x, y, width, height = self.frame_box(first.real, first.imag, last.real, last.imag)
+        return image[y : y + height, x : x + width].copy()
+
     def resample(self, crop: Image, along: int, across: int) -> Image:
         """Part of a frame at this size, turned like the map."""
         small = cv2.resize(crop, (across, along) if self._upright else (along, across))

@@ -6,6 +6,7 @@ from typing import get_args
 
 from catchsort.types import Direction, Frame, Sighting
 from catchsort.vision.lookout import Lookout
+from catchsort.vision.stillness import Stillness
 from catchsort.vision.viewport import Box
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ class BeltWatcher:
         self._time = 0.0
         self._origin = 0.0
         self._turned = False
+        self._stillness = Stillness()
 
     def update(self, frame: Frame) -> list[Sighting]:
         """The animals that have crossed since the last call."""
@@ -55,6 +57,8 @@ class BeltWatcher:
             }
             self._shape = frame.image.shape
         self._time = frame.time
+        if self.direction is None and not self._stillness.broken(frame):
+            return []
         views = max(1, self.views)
         return self._report(
             {way: one.update(frame, views, self.measure) for way, one in self._lookouts.items()}
