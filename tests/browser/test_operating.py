@@ -139,6 +139,7 @@ def test_labelling_by_key_tap_undo_and_lot(tab, line):
         expect(count(tab, "random")).to_have_text(str(left))
         expect(tab.locator("#review")).not_to_have_attribute("aria-busy", "true")
 
+    assert tab.evaluate("document.documentElement.scrollHeight") == tab.viewport_size["height"]
     tab.keyboard.press("h")
     after(2)
     tab.keyboard.press("u")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from catchsort.dashboard.fleet import Station
 from catchsort.dashboard.ledger import Ledger
-from catchsort.dashboard.spans import size
+from catchsort.dashboard.spans import Spans, size
 from catchsort.protocol.history import MAX_RESENT, History, SeqRange
 
 IN_FLIGHT_S = 2
@@ -20,6 +20,7 @@ class Chase:
     not_before: float = 0
     wait: float = FIRST_WAIT_S
     asked: SeqRange | None = None
+    stream: str | None = None
 
 
 class Gaps:
@@ -47,6 +48,11 @@ class Gaps:
     def next_request(self, station: Station, ledger: Ledger, now: float, *, up: bool) -> SeqRange | None:
         """Also brings `station.missing` up to date. Newest first, so the current lot is whole soonest."""
         chase = self._chase(station)
+        if station.stream is not None and station.stream != chase.stream:
+            if chase.stream is not None:  # a database that was out of reach may be back
+                current = ledger.stream(station.id, station.stream)
+                current.settled = Spans(current.held.runs)
+            chase.stream = station.stream
         while chase.announced and now - chase.announced[0][0] >= IN_FLIGHT_S:
             _, name, sent = chase.announced.popleft()
             stream = ledger.stream(station.id, name)

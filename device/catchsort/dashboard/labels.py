@@ -35,8 +35,9 @@ class Labels:
         return Counter({row[0]: row[1] for row in rows})
 
     def next_photos(self, task: Task, queue: Queue, count: int) -> list[int]:
-        """Newest first, which is blind to the verdict."""
-        query = f"SELECT p.id {_unreviewed(task)} AND p.chosen = ? ORDER BY p.id DESC LIMIT ?"
+        """Newest first, which is blind to the verdict; those that have their lot's label come last."""
+        order = f"ORDER BY lots.{task} IS NOT NULL, p.id DESC"
+        query = f"SELECT p.id {_unreviewed(task)} AND p.chosen = ? {order} LIMIT ?"
         return [photo for (photo,) in self._database.rows(query, (queue, count))]
 
     def describe(self, photo: int) -> sqlite3.Row | None:

@@ -169,12 +169,13 @@ class Lots:
                 awaited, absent = awaited + unsettled, absent + unheld
         return Holes(awaited, absent - awaited)
 
-    def latest(self, lot: Lot, count: int) -> list[sqlite3.Row]:
+    def latest(self, lot: Lot, stream: str | None, count: int) -> list[sqlite3.Row]:
         """The newest animals: those with a photo if photos are arriving, since their rate is capped."""
         rows = self._database.rows(
             "SELECT e.*, p.id AS photo, p.has_evidence FROM events e LEFT JOIN photos p ON p.event = e.id"
-            " WHERE e.lot = ? ORDER BY e.stream DESC, e.seq DESC LIMIT 200",
-            (lot.id,),
+            " WHERE e.lot = ? AND e.stream = (SELECT id FROM streams WHERE station = ? AND name = ?)"
+            " ORDER BY e.seq DESC LIMIT 200",
+            (lot.id, lot.station, stream),
         )
         return ([row for row in rows if row["photo"]] or rows)[:count]
 

@@ -70,6 +70,17 @@ def test_a_new_stream_adds_to_the_same_lot(visitor, talkers):
     wait_for(lambda: visitor.total() == 2)
 
 
+def test_a_stream_that_comes_back_is_asked_again(visitor, talkers):
+    talkers.forgotten = 2
+    for send in (False, False, True):
+        talkers.count(send=send)
+    talkers.report(stream="in-memory", last_seq=0)
+    wait_for(lambda: "Up to 2 animals never arrived" in visitor.open("lots/1").text)
+    talkers.forgotten = 0
+    talkers.report()
+    wait_for(lambda: visitor.total() == 3)
+
+
 def test_a_failed_write_loses_and_doubles_nothing(page, visitor, talkers, monkeypatch):
     def full_disk(_):
         raise sqlite3.OperationalError("database or disk is full")

@@ -21,7 +21,7 @@ def number(value: float | None) -> str:
 def percent(share: float | None) -> str:
     if share is None:
         return "\u2013"
-    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+    return f"{share:.1%}" if 0.0005 <= share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
 def interval(bounds: Bounds) -> str:

@@ -30,7 +30,7 @@ def station(station_id: int) -> ResponseReturnValue:
         lot=lot,
         sizes=parts.lots.sizes(lot),
         trend=parts.lots.trend(lot, LATEST_BLOCKS),
-        latest=parts.lots.latest(lot, LATEST),
+        latest=parts.lots.latest(lot, found.stream, LATEST),
     )
 
 
