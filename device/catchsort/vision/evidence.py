@@ -17,6 +17,7 @@ _SHADE_TINT = 5.0
 _THROWN_TINT = 0.55
 _TRUE_SHADE = 1.8
 """Shadows tinted by less than this show only the camera's noise."""
+_THROW = np.ones((21, 21), np.uint8)
 _DIM = 45
 _LEAST_STEP = 30
 _LEAST_DETAIL = 0.03
@@ -70,7 +71,11 @@ class Evidence:
         )
         self.animal = animal | amid
         if bounce and self._plainly_coloured(tinted, animal):
-            self.animal = tinted & animal
+            source = cv2.dilate(cv2.blur(self._tint, (3, 3)), _THROW)
+            second_hand = cv2.compare(self._tint, 0.65 * source, cv2.CMP_LT) & cv2.compare(
+                self._ratio, (_USUAL_SHADOW,), cv2.CMP_LT
+            )
+            self.animal = tinted & animal & ~second_hand
         self.faint = changed | tinted
         """Whatever differs from the belt, shadows included."""
 

@@ -143,5 +143,5 @@ class Splitter:
             )
             best = max(best, cores, key=len)
         pieces = [Body(mask) for mask in share_out(body.mask, best)] if len(best) > 1 else []
-        fair = all(piece.area > 0.5 * self._usual for piece in pieces)
+        fair = all(piece.area > 0.5 * self._usual and piece.radius > 0.65 * self._radius for piece in pieces)
         return pieces if fair else []
