@@ -19,8 +19,7 @@ from catchsort_train.recipes import find_recipe
 from catchsort_train.recipes.base import FitOptions
 
 ANIMALS = 1600
-EPOCHS = 5
-MISS_RATE = 0.01
+EPOCHS = 4
 
 
 def drawn_examples(count: int, seed: int = 0) -> list[Example]:
@@ -51,7 +50,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         run = RunFolder(Path(folder))
         train_run(data, data.split(seed=0), FitOptions(epochs=EPOCHS), run, demo=True)
-        exported = export_run(run, ExportOptions(miss_rate=MISS_RATE))
+        exported = export_run(run, ExportOptions())
     DEMO_MODEL.write_bytes(exported.file)
     print(score_table("drawn crayfish", {str(task): own for task, own in exported.figures.scores.items()}))
 
