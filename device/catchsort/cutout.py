@@ -16,6 +16,8 @@ SHADOW_DEPTH = 0.22
 LEAST_CONTRAST = 0.08
 MOST_CLUTTER = 0.35
 """A board is plain if four fifths of it vary by less than this share of the animal's contrast."""
+COLOURED = 0.2
+HUE_TOLERANCE = 0.35
 MOST_RIM = 0.2
 LEVELS = 200
 SIZE_RANGE = (0.004, 0.7)
@@ -28,16 +30,17 @@ _TO_OPPONENT = np.array([[0.707, 0, -0.707], [0.408, -0.816, 0.408], [1 / 3, 1 /
 def cut_out(photo: Image) -> View:
     """The photo with a mask of its animal; without one where the background is not plain."""
     small = cv2.transform(cv2.LUT(shrink(photo, MASK_SIDE), _LOG), _TO_OPPONENT)
-    difference = small - _board(small)
-    contrast = _contrast(difference)
+    board = _board(small)
+    difference, animal_hue = small - board, ~_board_hue(small, board)
+    contrast = _contrast(difference) * animal_hue
     levels = cv2.convertScaleAbs(contrast, alpha=LEVELS)
     otsu, _ = cv2.threshold(levels, 0, 255, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
     _, differs = cv2.threshold(levels, max(0.8 * otsu, LEVELS * LEAST_CONTRAST), 255, cv2.THRESH_BINARY)
-    mask = _main_blob(differs)
+    mask = _main_blob(differs) * animal_hue
     rim = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
     if not SIZE_RANGE[0] < cv2.countNonZero(mask) / mask.size < SIZE_RANGE[1] or rim.mean() > 255 * MOST_RIM:
         return View(photo)
-    background = np.linalg.norm(difference[::3, ::3], axis=2)[mask[::3, ::3] == 0]
+    background = (np.linalg.norm(difference[::3, ::3], axis=2) * animal_hue[::3, ::3])[mask[::3, ::3] == 0]
     cluttered = np.mean(background > MOST_CLUTTER * cv2.mean(contrast, mask)[0]) > 0.2
     return View(photo, None if cluttered else mask)
 
@@ -60,6 +63,16 @@ def _contrast(difference: Floats) -> Floats:
     beyond_shade = np.maximum(np.abs(brightness) - SHADOW_DEPTH, 0)
     contrast: Floats = cv2.magnitude(cv2.magnitude(blue_red, green), beyond_shade)
     return contrast
+
+
+def _board_hue(image: Floats, board: Floats) -> Image:
+    """Where a coloured board shows, in deep shade or washed out by a lamp's reflection."""
+    (x, y, light), (board_x, board_y, board_light) = cv2.split(image), cv2.split(board)
+    strength = board_x * board_x + board_y * board_y
+    along, across = x * board_x + y * board_y, np.abs(x * board_y - y * board_x)
+    least = np.where(light > board_light, np.float32(0.15), np.float32(0.55))
+    same: Image = (strength > COLOURED**2) & (along > least * strength) & (across < HUE_TOLERANCE * along)
+    return same
 
 
 def _board(image: Floats) -> Floats:

@@ -22,6 +22,8 @@ MARGIN = 1.08
 MOST_STRETCH = 1.5
 """Filling the input shows more detail; stretching further would hide the body's proportions."""
 
+_RIM = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
 
 def frame_view(view: View, width: int, height: int) -> Image:
     """The whole animal on a grey backdrop, long axis across; the whole photo if it was not cut out."""
@@ -66,6 +68,7 @@ def render(view: View, transform: Floats, width: int, height: int) -> Image:
 
     mask = view.mask if view.mask is not None and view.mask.any() else np.full((rows, columns), 255, np.uint8)
     _, animal = cv2.threshold(warp(mask, cv2.BORDER_CONSTANT), 127, 255, cv2.THRESH_BINARY)
+    animal = cv2.erode(animal, _RIM)  # the outermost pixels are part belt
     framed = warp(image, cv2.BORDER_REPLICATE)
     return cv2.copyTo(_expose(framed, animal), animal, backdrop(width, height).copy())
 

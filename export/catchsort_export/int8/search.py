@@ -19,7 +19,8 @@ from catchsort_export.verify import Trial, milliseconds
 
 log = logging.getLogger(__name__)
 
-MOST_RISK = 0.01
+MOST_RISK = 0.02
+"""Estimated on few animals, so it only spares verifying the hopeless."""
 BLOCK_ENDS = (0.02, 0.06, 0.12, 0.22, 0.4, 0.7, 1.0)
 """Layers go back to float in runs, since each switch of type costs time. The early ones matter most."""
 ROWS_FOR_BLOCKS = 48

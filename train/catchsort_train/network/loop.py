@@ -63,7 +63,8 @@ def fine_tune(
             progress.finished = progress.epochs_done >= epochs or loss < (options.stop_at_loss or 0)
             if team.rank == 0:
                 trainer.save(checkpoint, progress)
-                log.info("Epoch %d of %d: loss %.3f", progress.epochs_done, epochs, loss)
+                shared = f", {team.size} processes" if team.size > 1 else ""
+                log.info("Epoch %d of %d%s: loss %.3f", progress.epochs_done, epochs, shared, loss)
     return network.cpu().eval()
 
 

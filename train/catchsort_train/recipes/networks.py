@@ -54,7 +54,7 @@ NETWORKS = {
         InputSpec(width=224, height=128),
         optimizer="adamw",
         adamw_rate=5e-4,
-        views=12_000,
+        views=8_000,
         frozen_stages=2,
     ),
     "convnext-tiny": NetworkRecipe("convnext_tiny.in12k_ft_in1k", optimizer="adamw", frozen_stages=2),
