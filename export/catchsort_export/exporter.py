@@ -161,6 +161,8 @@ def _reference(model: Model, rows: Floats, probability: dict[Task, Floats]) -> R
     chosen = rows[
         np.unique([order[int(share * len(order))] for order in ranked for share in (0.05, 0.5, 0.95)])
     ]
+    if chosen.dtype == np.uint8:
+        chosen &= 0xE0  # coarse pixels compress to a fraction of the size
     outputs = {task: values.tolist() for task, values in model.predict(chosen).probability.items()}
     return Reference(inputs=pack_rows(chosen), outputs=outputs, tolerance=TOLERANCE[model.spec.precision])
 

@@ -14,8 +14,8 @@ from catchsort_export.cases import NO_LABEL, Cases
 DEFAULT_MISS_RATE = 0.05
 SURE: dict[Task, float] = {"health": 0.6, "sex": 0.8}
 """However few animals would be missed, no label is sure below this probability."""
-FOREIGN_SHARE = 0.02
-"""The share of the model's own animals, on varied belts, that the novelty limit may turn away."""
+USUAL_SHARE, NOVELTY_MARGIN = 0.97, 1.3
+"""The limit lies this far beyond most of the model's own views: a few dozen animals miss the rarer kinds."""
 QUALITY_VIEWS = 400
 
 
@@ -108,5 +108,5 @@ def _novelty_limits(model: Model, aside: Cases, fitted: Cases, views: int) -> di
         cases = aside if np.any(aside.labels[task] != NO_LABEL) else fitted
         own = cases.subset(np.flatnonzero(cases.labels[task] != NO_LABEL))
         rows, _ = own.varied(model.spec.input, min(views, 20 * len(own)), seed=1)
-        limits[task] = float(np.quantile(model.predict(rows).novelty[task], 1 - FOREIGN_SHARE))
+        limits[task] = NOVELTY_MARGIN * float(np.quantile(model.predict(rows).novelty[task], USUAL_SHARE))
     return limits

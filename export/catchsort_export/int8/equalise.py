@@ -13,7 +13,7 @@ from catchsort.types import Floats
 from catchsort_export.int8.graph import Graph, Layer
 from catchsort_export.int8.observe import channel_peaks
 
-HEADROOM = 1.25
+HEADROOM = 1.5
 MOST_GAIN = 32
 
 

@@ -15,7 +15,7 @@ from catchsort_train.network.novelty import Novelty, describe
 from catchsort_train.network.team import Team, own_device
 
 VIEWS_FOR_NOVELTY = 3
-MOST_FOR_NOVELTY = 1500
+MOST_FOR_NOVELTY = 1000
 BATCH = 16
 
 
@@ -39,8 +39,10 @@ class Deployed(nn.Module):
         description = describe(maps)
         outputs = [*probability.unbind(1), torch.stack([task(description) for task in self.novelty], 1)]
         if "health" in self.network.tasks:
-            sick = local[..., self.network.tasks.index("health")].relu()
-            outputs.append(sick / sick.amax((1, 2), keepdim=True).clamp(min=8.0))
+            health = self.network.tasks.index("health")
+            sick = local[..., health].relu()
+            peak = sick.amax((1, 2), keepdim=True).clamp(min=1.0)
+            outputs.append(sick / peak * probability[:, health, None, None])
         return tuple(outputs)
 
 

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-STAGES = 3
 COMPONENTS = 48
 
 
 def describe(maps: Sequence[Tensor]) -> Tensor:
-    """Pooled features of several stages: the earlier keep the texture that the last drops."""
-    return torch.cat([features.mean((2, 3)) for features in maps[-STAGES:]], dim=1)
+    """Pooled features of the two stages before the last, which fine-tuning narrows to its own question."""
+    return torch.cat([features.mean((2, 3)) for features in maps[-3:-1]], dim=1)
 
 
 class Novelty(nn.Module):
