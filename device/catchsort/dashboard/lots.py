@@ -148,6 +148,8 @@ class Lots:
             " ORDER BY stream, min(block)",
             (lot.id, latest_blocks, max(1, ceil(count / POINTS))),
         )
+        if len(groups) > 1 and 2 * groups[-1][1] < groups[-2][1]:
+            groups.pop()  # a group that has just begun would end the line on a spike
         shares = [
             (time, sick_share(sick=sick, judged=judged, total=judged, judges=lot.judges))
             for time, judged, sick in groups

@@ -18,7 +18,8 @@ export async function fetchPage(url, options) {
 
 // Morphing keeps the elements that stay, so a slow press in a glove still lands on its button.
 export function update(part, fresh) {
-  Idiomorph.morph(part, fresh, { callbacks: { beforeNodeMorphed: (node) => node.tagName !== "CANVAS" } });
+  const beforeNodeMorphed = (node, next) => node.tagName !== "CANVAS" && !node.isEqualNode(next);
+  Idiomorph.morph(part, fresh, { callbacks: { beforeNodeMorphed } });
 }
 
 function showLocalTimes(root) {
