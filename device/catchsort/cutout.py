@@ -86,7 +86,7 @@ def _board(image: Floats) -> Floats:
         weight = 1 / (1 + (residual**2 @ np.array([1, 1, 0.3]) / 0.1**2) ** 2)
         weighted = basis.T * weight
         surface = basis @ np.linalg.solve(weighted @ basis + 1e-4 * np.eye(6), weighted @ colours)
-    return cv2.resize(surface.reshape(coarse.shape).astype(np.float32), image.shape[1::-1])
+    return np.asarray(cv2.resize(surface.reshape(coarse.shape).astype(np.float32), image.shape[1::-1]))
 
 
 @lru_cache
@@ -105,4 +105,4 @@ def _main_blob(differs: Image) -> Image:
     mask = (labels == best).astype(np.uint8) * 255
     outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     small = [line for line in outlines if cv2.contourArea(line) < 0.04 * stats[best, cv2.CC_STAT_AREA]]
-    return cv2.drawContours(mask, small, -1, (255,), cv2.FILLED)
+    return np.asarray(cv2.drawContours(mask, small, -1, (255,), cv2.FILLED))

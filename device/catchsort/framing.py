@@ -79,11 +79,11 @@ def backdrop(width: int, height: int) -> Image:
 
     def grain(rows: int, columns: int, reach: int) -> Floats:
         # A hash rather than a random generator, whose numbers may change with its version.
-        noise = hashlib.shake_128(b"catchsort").digest(rows * columns * 3)
-        return np.frombuffer(noise, np.uint8).reshape(rows, columns, 3).astype(int) % (2 * reach + 1) - reach
+        noise = np.frombuffer(hashlib.shake_128(b"catchsort").digest(rows * columns * 3), np.uint8)
+        return np.asarray(noise.reshape(rows, columns, 3).astype(int) % (2 * reach + 1) - reach)
 
     blotches = grain(height // 4 + 1, width // 4 + 1, 4).repeat(4, axis=0).repeat(4, axis=1)
-    return (MID_GREY + grain(height, width, 5) + blotches[:height, :width]).astype(np.uint8)
+    return np.asarray(MID_GREY + grain(height, width, 5) + blotches[:height, :width], np.uint8)
 
 
 def _expose(framed: Image, animal: Image) -> Image:

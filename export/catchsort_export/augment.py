@@ -62,7 +62,7 @@ def _camera(image: Image, rng: Random) -> Image:
 def _glare(image: Image, rng: Random) -> Image:
     y, x = np.mgrid[0:1:16j, 0:1:16j] - rng.random((2, 1, 1))
     spot = rng.uniform(30, 110) * np.exp(-(x * x + y * y) / rng.uniform(0.005, 0.05))
-    return cv2.cvtColor(cv2.resize(spot.astype(np.uint8), image.shape[1::-1]), cv2.COLOR_GRAY2BGR)
+    return np.asarray(cv2.cvtColor(cv2.resize(spot.astype(np.uint8), image.shape[1::-1]), cv2.COLOR_GRAY2BGR))
 
 
 def _streak(length: float, rng: Random) -> Floats:

@@ -46,7 +46,7 @@ class Cases:
         if isinstance(self.items, np.ndarray):
             rows = self.items[chosen]
             return (rows * rng.normal(1, MEASURING_ERROR, rows.shape)).astype(np.float32), chosen
-        return np.stack([varied_row(self.items[index], spec, rng) for index in chosen]), chosen
+        return np.stack([varied_row(self.items[index], spec, rng) for index in chosen.tolist()]), chosen
 
     def one_per_animal(self, task: Task, seed: int = 0) -> Floats:
         """A random labelled item of each animal, since a belt shows one side."""

@@ -12,7 +12,8 @@ from catchsort_export.stamp import stamp
 GRAPH = """
 <ir_version: 10, opset_import: ["": 18]>
 colour (uint8[N, 32, 32, 3] input) => (float[N] health, float[N] sex, float[N, 32, 32] evidence)
-<int64[2] area = {1, 2}, float[3] red = {0, -0.5, 0.5}, float[3] blue = {0.5, -0.5, 0}, float bias = {-3}>
+<int64[2] area = {1, 2}, float[3] red = {0, -0.5, 0.5}, float[3] blue = {0.5, -0.5, 0}, float bias = {-3},
+ float grain = {-12}>
 {
     pixels = Cast<to = 1>(input)
     redness = MatMul(pixels, red)
@@ -21,7 +22,7 @@ colour (uint8[N, 32, 32, 3] input) => (float[N] health, float[N] sex, float[N, 3
     mean_blue = ReduceMean<keepdims = 0>(blueness, area)
     sick = Add(mean_red, bias)
     female = Add(mean_blue, bias)
-    local = Add(redness, bias)
+    local = Add(redness, grain)
     health = Sigmoid(sick)
     sex = Sigmoid(female)
     evidence = Sigmoid(local)

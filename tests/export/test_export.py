@@ -1,0 +1,80 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+from click.testing import CliRunner
+
+from catchsort.cli import main
+from catchsort.data.datasets import read_datasets
+from catchsort.model.inputs import photo_view
+from catchsort.model.runtime import Model
+from catchsort.model.spec import InputSpec
+from catchsort_export.int8 import quantizer
+from catchsort_export.run_folder import RunFolder
+from catchsort_train.recipes import RECIPES
+from tests.support.datasets import catchsort, catchsort_json, photo_set
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("export")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(RECIPES, "fast", replace(RECIPES["fast"], input=InputSpec(width=96, height=64)))
+        photos = photo_set(folder / "photos", animals=48, photos=1)
+        catchsort("train", photos, "--out", folder / "run", "--epochs", 20)
+    return folder / "run"
+
+
+def export(run, out, *options):
+    return CliRunner().invoke(main, ["export", str(run), "--out", str(out), *options], catch_exceptions=False)
+
+
+def test_one_verified_int8_file_that_sorts(run, tmp_path):
+    figures = json.loads(export(run, tmp_path / "model.onnx", "--miss-rate", "0.2", "--json").stdout)
+    assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
+    assert figures["precision"] == "int8" and figures["size"] < figures["float_size"]
+    assert figures["comparisons"]["health"]["views"] == 2000
+    assert figures["comparisons"]["health"]["agreement"] >= 0.99
+    assert onnx.load(tmp_path / "model.onnx").ir_version <= 11
+    assert b"site-packages" not in (tmp_path / "model.onnx").read_bytes()
+    (scored,) = catchsort_json("evaluate", tmp_path / "model.onnx", run / "held-back.csv")
+    assert scored["lanes"] == figures["lanes"]
+    assert scored["health"]["photo"]["balanced_accuracy"] > 0.8
+    assert scored["lanes"]["healthy"]["pass"] > 0
+
+
+def test_nothing_passes_until_the_rate_is_supported(run, tmp_path):
+    result = export(run, tmp_path / "model.onnx", "--float")
+    assert "NOTHING WILL PASS" in result.stderr and "--miss-rate 0." in result.stderr
+    verdicts = catchsort_json("classify", tmp_path / "model.onnx", run / "held-back.csv")
+    assert {verdict["lane"] for verdict in verdicts} == {"check", "reject"}
+
+
+def test_a_model_that_lost_accuracy_is_refused_and_the_old_file_kept(run, tmp_path, monkeypatch):
+    round_weights = quantizer.round_weights
+
+    def ruined(layer, inputs):
+        rounded = round_weights(layer, inputs)
+        return replace(rounded, levels=-rounded.levels)
+
+    monkeypatch.setattr(quantizer, "round_weights", ruined)
+    (out := tmp_path / "model.onnx").write_text("the old model")
+    result = export(run, out)
+    assert result.exit_code == 1 and "INT8 loses accuracy" in result.stderr
+    assert out.read_text() == "the old model"
+
+
+def test_training_and_the_station_see_identical_tensors(run):
+    model = Model(RunFolder(run).float_model)
+    seen = [
+        model.prepare(photo_view(sample.path, model.spec.input))
+        for sample in read_datasets([run / "held-back.csv"])
+    ]
+    np.testing.assert_array_equal(RunFolder(run).load_cases("held-back").rows(model.spec.input), seen)
+
+
+def test_a_folder_that_is_no_run_is_one_line(tmp_path):
+    result = export(tmp_path, tmp_path / "model.onnx")
+    assert result.exit_code == 1 and "not a finished run" in result.stderr

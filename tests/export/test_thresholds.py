@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from catchsort.model.runtime import from_log_odds
+from catchsort_export.thresholds import Shortfall, fit_temperature, pass_threshold, sick_needed
+
+
+@pytest.mark.parametrize(("rate", "needed"), [(0.05, 19), (0.1, 9), (0.01, 99), (0.03, 33)])
+def test_too_few_sick_animals_pass_nothing(rate, needed):
+    assert sick_needed(rate) == needed
+    assert pass_threshold(np.full(needed - 1, 0.4), rate) == 0
+    assert pass_threshold(np.full(needed, 0.4), rate) == 0.4
+
+
+@pytest.mark.parametrize("count", [19, 30, 39, 200])
+def test_the_expected_miss_rate_is_bounded_and_not_wasted(count):
+    # Uniform scores make a threshold its own miss rate.
+    missed = np.mean([pass_threshold(sick, 0.05) for sick in np.random.default_rng(0).random((4000, count))])
+    assert 0.05 - 1 / (count + 1) < missed < 0.052
+
+
+@pytest.mark.parametrize("sick", range(1, 19))
+def test_the_rate_that_a_shortfall_offers_is_supported(sick):
+    shortfall = Shortfall(0.05, sick)
+    assert sick_needed(shortfall.supported) <= sick
+    assert f"--miss-rate {shortfall.supported}" in str(shortfall) and f"{19 - sick} more" in str(shortfall)
+
+
+def test_temperature_undoes_overconfidence_and_needs_evidence():
+    rng = np.random.default_rng(0)
+    odds = rng.normal(0, 1.5, 3000)
+    truth = (rng.random(3000) < from_log_odds(odds)).astype(int)
+    assert fit_temperature(truth, from_log_odds(2.5 * odds)) == pytest.approx(2.5, rel=0.12)
+    assert fit_temperature(np.empty(0, int), np.empty(0)) == pytest.approx(1)

@@ -1,0 +1,129 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import safetensors.torch
+import timm
+import torch
+
+from catchsort.errors import DataError, ModelError
+from catchsort.model.spec import InputSpec
+from catchsort_train.demo_model import drawn_examples
+from catchsort_train.examples import tasks_of
+from catchsort_train.network import loop
+from catchsort_train.network.backbones import load_backbone
+from catchsort_train.network.batches import Batches
+from catchsort_train.network.classifier import Classifier
+from catchsort_train.network.team import Team
+from catchsort_train.recipes.base import FitOptions
+from catchsort_train.recipes.networks import NETWORKS
+from tests.support.datasets import photo_set
+from tests.support.mosquitto import free_port
+
+FAST = replace(NETWORKS["fast"], input=InputSpec(width=64, height=32))
+SCRATCH = FitOptions(epochs=3, from_scratch=True)
+TASKS = ("health", "sex")
+
+
+@pytest.fixture(scope="module")
+def examples():
+    return drawn_examples(32)
+
+
+def same_weights(one, other):
+    return all(torch.equal(value, other.state_dict()[name]) for name, value in one.state_dict().items())
+
+
+def test_an_interrupted_run_resumes_to_the_very_same_network(examples, tmp_path, monkeypatch):
+    whole = FAST.train(examples, TASKS, SCRATCH, tmp_path / "whole")
+    run_epoch, epochs = loop.Trainer.run_epoch, []
+
+    def interrupted_once(self, batches, epoch, total):
+        epochs.append(epoch)
+        if epochs == [0, 1]:
+            raise KeyboardInterrupt
+        return run_epoch(self, batches, epoch, total)
+
+    monkeypatch.setattr(loop.Trainer, "run_epoch", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        FAST.train(examples, TASKS, SCRATCH, tmp_path)
+    assert same_weights(FAST.train(examples, TASKS, SCRATCH, tmp_path), whole)
+    assert epochs == [0, 1, 1, 2]
+    assert not same_weights(FAST.train(examples, TASKS, replace(SCRATCH, seed=1), tmp_path), whole)
+
+
+def test_the_stopping_rule_ends_training_early(examples, tmp_path, caplog):
+    caplog.set_level("INFO", loop.__name__)
+    FAST.train(examples, TASKS, replace(SCRATCH, stop_at_loss=100), tmp_path)
+    assert [message[:12] for message in caplog.messages] == ["Epoch 1 of 3"]
+
+
+def test_local_weights_give_the_features_that_timm_gives(tmp_path):
+    safetensors.torch.save_model(timm.create_model(FAST.backbone), weights := tmp_path / "own.safetensors")
+    source = load_backbone(FAST.backbone, weights, pretrained=True)
+    ours = Classifier(load_backbone(FAST.backbone, weights, pretrained=True), TASKS, 2).eval()
+    pixels = torch.randint(0, 255, (2, 64, 64, 3), dtype=torch.uint8)
+    mean, deviation = (torch.tensor(values).view(3, 1, 1) for values in (source.mean, source.deviation))
+    expected = source.module.eval()((pixels.flip(3).permute(0, 3, 1, 2) / 255 - mean) / deviation)[0]
+    inside = np.s_[..., 3:-3, 3:-3]  # the padding's colour differs
+    torch.testing.assert_close(ours.maps(pixels)[0][inside], expected[inside], atol=1e-4, rtol=1e-3)
+
+
+def test_weights_of_another_network_are_refused(tmp_path):
+    safetensors.torch.save_model(timm.create_model("resnet10t"), weights := tmp_path / "other.safetensors")
+    with pytest.raises(ModelError, match="not weights for mobilenetv2"):
+        load_backbone(FAST.backbone, weights, pretrained=True)
+
+
+def test_missing_weights_never_mean_training_from_scratch(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(ModelError, match="--weights FILE, or ask for --from-scratch"):
+        load_backbone(FAST.backbone, None, pretrained=True)
+
+
+def test_classes_weigh_alike_and_a_missing_label_weighs_nothing(examples):
+    labels = [{"health": 1}] * 6 + [{"health": 0, "sex": 0}] * 2 + [{"sex": 1}] * 2
+    own = [
+        replace(one, sample=replace(one.sample, labels=given))
+        for one, given in zip(examples, labels, strict=False)
+    ]
+    _, targets, weights = Batches(own, TASKS, FAST.input, SCRATCH, 10, Team(torch.device("cpu")))[0]
+    health, weight = targets[:, 0], weights[:, 0]
+    assert weight[health > 0.5].sum() == pytest.approx(weight[health < 0.5].sum())
+    assert (weights == 0).sum(0).tolist() == [2, 6]
+
+
+def test_one_class_is_one_line(examples):
+    with pytest.raises(DataError, match="health label is healthy, and training needs both classes"):
+        tasks_of(examples[::4])
+
+
+def test_torchrun_trains_with_two_processes(tmp_path):
+    photos = photo_set(tmp_path / "photos", animals=8, photos=1)
+    launch = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={free_port()}",
+    ]
+    train = [
+        "-m",
+        "catchsort",
+        "train",
+        photos,
+        "--out",
+        tmp_path / "run",
+        "--epochs=2",
+        "--from-scratch",
+        "--json",
+    ]
+    result = subprocess.run([sys.executable, *launch, *train], capture_output=True, text=True, timeout=600)
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["health"]["photo"]["accuracy"] is not None
+    assert result.stderr.count("Epoch 2 of 2, 2 processes") == 1
+    assert (tmp_path / "run" / "float.onnx").exists()

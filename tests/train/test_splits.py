@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from catchsort.data.datasets import Sample
+from catchsort.errors import DataError
+from catchsort_train.splits import sample_groups, split_groups
+
+
+def herd(seed, animals=120):
+    rng = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(animals), rng.integers(1, 6, animals))
+    return groups, {"health": (groups % 3 > 0).astype(int), "sex": rng.integers(-1, 2, animals)[groups]}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_animal_is_on_two_sides_and_each_is_held_back_once(seed):
+    groups, labels = herd(seed)
+    splits = [split_groups(groups, labels, seed=seed, fold=fold) for fold in range(5)]
+    for split in splits:
+        sides = [set(groups[part]) for part in vars(split).values()]
+        assert sum(map(len, sides)) == len(set.union(*sides)) == 120
+        assert len({group for group in sides[1] if group % 3}) >= 19
+    assert sorted(np.concatenate([split.held_back for split in splits])) == list(range(len(groups)))
+
+
+def test_only_random_samples_set_thresholds():
+    groups, labels = herd(0)
+    fair = groups % 2 == 0
+    chosen = split_groups(groups, labels, seed=0, may_set_thresholds=fair).thresholds
+    assert len(chosen) and fair[chosen].all()
+
+
+def test_animals_copies_and_lots_labelled_whole_stay_together():
+    rows = [("a", {}), ("a", {}), ("b", {}), *((name, {"chosen": "lot", "lot": "7"}) for name in "cd")]
+    rows.append(("e", {"chosen": "random", "lot": "8"}))
+    samples = [Sample(Path(str(index)), {}, name, columns) for index, (name, columns) in enumerate(rows)]
+    assert sample_groups(samples, [[Path("1"), Path("2")]]).tolist() == [0, 0, 0, 1, 1, 2]
+
+
+def test_one_animal_of_each_class_is_too_few():
+    with pytest.raises(DataError, match="two animals of each class"):
+        split_groups(np.array([0, 0, 1, 1]), {"health": np.array([0, 0, 1, 1])}, seed=0)
