@@ -3,9 +3,11 @@
 import logging
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import onnx
 import torch
+from onnxscript import opset18 as op
 
 from catchsort.model.spec import INPUT
 from catchsort_export.stamp import OPSET
@@ -25,6 +27,7 @@ def to_onnx(module: torch.nn.Module, example: torch.Tensor, outputs: Sequence[st
             output_names=list(outputs),
             opset_version=OPSET,
             dynamic_shapes=({0: torch.export.Dim.DYNAMIC},),
+            custom_translation_table={torch.ops.aten.gelu.default: _gelu},
             external_data=False,
             verbose=False,
         )
@@ -40,3 +43,12 @@ def to_onnx(module: torch.nn.Module, example: torch.Tensor, outputs: Sequence[st
     ):
         part.ClearField("metadata_props")
     return graph
+
+
+def _gelu(self: Any, approximate: str = "none") -> Any:
+    """In the order that onnxruntime fuses into one kernel, which the exporter's own order is not.
+
+    MaxViT asks for the tanh approximation, which lies within 0.001 of this.
+    """
+    root_two, one, half = (op.Constant(value_float=value) for value in (2**0.5, 1.0, 0.5))
+    return op.Mul(op.Mul(self, op.Add(op.Erf(op.Div(self, root_two)), one)), half)

@@ -122,8 +122,8 @@ def _convert(
         log.info("This recipe has nothing that INT8 would speed up, so it stays in float")
         return Converted(graph, spec)
 
-    def load(candidate: onnx.ModelProto) -> Model:
-        return Model(source.path, threads=usable_cores(), graph=stamp(candidate, spec))
+    def load(candidate: onnx.ModelProto, threads: int = 1) -> Model:
+        return Model(source.path, threads=threads, graph=stamp(candidate, spec))
 
     log.info("Calibrating")
     quantizer = Quantizer(graph, fitted.varied(spec.input, max(16, options.views // 8), seed=0)[0])
@@ -132,7 +132,7 @@ def _convert(
     check = Trial.of(source, held_back, options.views, seed=2)
     best = None
     for candidate in Search(quantizer, trial, options.target, load).candidates():
-        comparisons = check.compare(load(candidate.graph))
+        comparisons = check.compare(load(candidate.graph, usable_cores()))
         if all(comparison.acceptable for comparison in comparisons.values()):
             layers = len(candidate.plan.layers), candidate.layers
             return Converted(

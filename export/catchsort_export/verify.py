@@ -75,15 +75,15 @@ class Trial:
 
 
 def milliseconds(models: Sequence[Model], rows: Floats) -> list[float]:
-    """Each model's time for one view. They take turns, and the lower quartile shuts out other programs."""
+    """Each one-thread model's time for one view. Taking turns, in CPU time, shuts out other programs."""
     times: list[list[float]] = [[] for _ in models]
     deadline = time.perf_counter() + TIMING_SECONDS
     for turn in range(TIMING_ROUNDS):
         for model, taken in zip(models, times, strict=True):
             for _ in range(3):
-                start = time.perf_counter()
+                start = time.thread_time()
                 model.predict(rows[turn % len(rows)][None])
-                taken.append(time.perf_counter() - start)
+                taken.append(time.thread_time() - start)
         if turn and time.perf_counter() > deadline:
             break
     return [1000 * float(np.quantile(taken, 0.25)) for taken in times]

@@ -10,7 +10,7 @@ from onnx import NodeProto, helper, numpy_helper
 
 from catchsort.types import Floats
 
-SMALLEST_MATRIX = 1 << 16
+SMALLEST_MATRIX = 1 << 14
 """Smaller products, such as the heads, cost nothing in float and decide everything."""
 
 
@@ -55,9 +55,12 @@ class Graph:
         return None
 
     def layers(self) -> list["Layer"]:
-        """The convolutions and large products with constant weights, in the order that they run."""
+        """The convolutions and large products with constant weights, in the order that they run.
+
+        Not those of `novelty` alone, which is a small difference between large numbers.
+        """
         layers = []
-        for node in self.nodes:
+        for node in self._needed_for({name for name in self.outputs if name != "novelty"}):
             weight = self.constants.get(node.input[1]) if node.op_type in ("Conv", "MatMul", "Gemm") else None
             if weight is None or weight.dtype != np.float32:
                 continue
@@ -80,18 +83,24 @@ class Graph:
             if probes is None
             else [helper.make_empty_tensor_value_info(name) for name in probes]
         )
-        needed, nodes = {output.name for output in wanted}, []
+        names = {output.name for output in wanted}
+        nodes = self._needed_for(names)
+        needed = names.union(*(node.input for node in nodes))
+        constants = [
+            numpy_helper.from_array(value, name) for name, value in self.constants.items() if name in needed
+        ]
+        graph = helper.make_graph(nodes, "catchsort", self._model.graph.input, wanted, constants)
+        return helper.make_model(
+            graph, opset_imports=self._model.opset_import, ir_version=self._model.ir_version
+        )
+
+    def _needed_for(self, tensors: set[str]) -> list[NodeProto]:
+        needed, nodes = set(tensors), []
         for node in reversed(self.nodes):
             if needed.intersection(node.output):
                 needed.update(node.input)
                 nodes.append(node)
-        constants = [
-            numpy_helper.from_array(value, name) for name, value in self.constants.items() if name in needed
-        ]
-        graph = helper.make_graph(nodes[::-1], "catchsort", self._model.graph.input, wanted, constants)
-        return helper.make_model(
-            graph, opset_imports=self._model.opset_import, ir_version=self._model.ir_version
-        )
+        return nodes[::-1]
 
 
 @dataclass(frozen=True)

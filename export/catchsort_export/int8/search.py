@@ -56,14 +56,14 @@ class Search:
                 yield candidate
 
     def _families(self) -> list[frozenset[str]]:
-        """Everything; and where products do most of the work, those with or without the full convolutions."""
+        """Everything; and where products do most of the work, those with or without the inner full convolutions."""
         layers = self._quantizer.layers
         families = [layers]
         if 2 * sum(layer.weight.size for layer in layers if not layer.is_conv) > sum(
             layer.weight.size for layer in layers
         ):
             families += [
-                [layer for layer in layers if not layer.is_depthwise],
+                [layer for layer in layers[1:] if not layer.is_depthwise],
                 [layer for layer in layers if not layer.is_conv],
             ]
         return list(dict.fromkeys(frozenset(layer.name for layer in family) for family in families))

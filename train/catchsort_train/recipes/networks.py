@@ -57,7 +57,9 @@ NETWORKS = {
         views=8_000,
         frozen_stages=2,
     ),
-    "convnext-tiny": NetworkRecipe("convnext_tiny.in12k_ft_in1k", optimizer="adamw", frozen_stages=2),
+    "convnext-tiny": NetworkRecipe(
+        "convnext_tiny.in12k_ft_in1k", optimizer="adamw", adamw_rate=1e-4, frozen_stages=2
+    ),
     "resnet50": NetworkRecipe("resnet50.a1_in1k", sgd_rate=2e-2, frozen_stages=2),
     "vgg16": NetworkRecipe("vgg16.tv_in1k", sgd_rate=2e-3, frozen_stages=3),
     "alexnet": NetworkRecipe("alexnet", sgd_rate=2e-3),
