@@ -7,8 +7,10 @@ from catchsort.framing import placement
 from catchsort.model.spec import InputSpec
 from catchsort.types import Floats, Image, View
 
-GLOW = (0, 64, 255)
-OUTLINE_AT = 0.6
+GLOW = (255, 0, 255)
+"""Magenta, which no animal is: a red tint would itself look like disease."""
+OUTLINE_AT = 0.7
+"""Of the strongest evidence. A view that is likelier healthy gets no outline."""
 
 
 def draw_evidence(view: View, evidence: Floats, spec: InputSpec) -> Image:
@@ -22,9 +24,8 @@ def draw_evidence(view: View, evidence: Floats, spec: InputSpec) -> Image:
         strength = cv2.warpAffine(framed, transform, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
         if view.mask is not None:
             strength = strength * (cv2.resize(view.mask, size) > 127)
-    weight = (0.5 * np.clip(strength, 0, 1)).astype(np.float32)
+    weight = (0.35 * np.clip(strength, 0, 1) ** 2).astype(np.float32)
     picture = cv2.blendLinear(view.image, np.full_like(view.image, GLOW), 1 - weight, weight)
-    outlines, _ = cv2.findContours(
-        (strength > OUTLINE_AT).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
-    )
+    level = OUTLINE_AT * strength.max() if evidence.max() >= 0.5 else np.inf
+    outlines, _ = cv2.findContours((strength > level).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     return cv2.drawContours(picture, outlines, -1, (255, 255, 255), 1, cv2.LINE_AA)

@@ -13,7 +13,7 @@ from catchsort_export.int8.rounding import round_weights
 
 class Quantizer:
     def __init__(self, model: onnx.ModelProto, rows: Floats, *, rough: bool = False) -> None:
-        """`rows` are the calibration inputs. `rough` rounds plainly, which is enough to show size and speed."""
+        """`rows` are the calibration inputs. `rough` rounds plainly: enough to show size and speed."""
         graph = Graph(model)
         merge_pointwise(graph)
         equalise(graph, rows)

@@ -56,7 +56,7 @@ class Search:
                 yield candidate
 
     def _families(self) -> list[frozenset[str]]:
-        """Everything; and where products do most of the work, those with or without the inner full convolutions."""
+        """Everything; and where products dominate, those with or without the inner full convolutions."""
         layers = self._quantizer.layers
         families = [layers]
         if 2 * sum(layer.weight.size for layer in layers if not layer.is_conv) > sum(
