@@ -67,6 +67,12 @@ def test_animals_before_a_fixed_camera_are_not_copies(tmp_path):
     assert copy_groups(sorted(tmp_path.iterdir())) == []
 
 
+def test_neighbours_on_a_belt_are_not_copies(tmp_path):
+    belt = scene(np.random.default_rng(1), 260)
+    photos = [save(tmp_path / f"{left}.jpg", belt[50:210, left : left + 160]) for left in (0, 100)]
+    assert copy_groups(photos) == []
+
+
 def test_conflicts_shortcuts_and_bad_photos_are_named(tmp_path):
     rng = np.random.default_rng(2)
     data = tmp_path / "data"

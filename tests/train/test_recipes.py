@@ -14,8 +14,8 @@ from catchsort.model.spec import InputSpec
 from catchsort.types import View
 from catchsort_export.exporter import ExportOptions, export_run
 from catchsort_export.run_folder import RunFolder
-from catchsort_train.features.extractors import Pooled
 from catchsort_train.recipes import RECIPES, TABLE_RECIPES
+from catchsort_train.recipes.extractors import Pooled
 from catchsort_train.recipes.features import FEATURE_RECIPES
 from catchsort_train.recipes.networks import NETWORKS, NetworkRecipe
 from tests.support.datasets import catchsort, catchsort_json, measurement_table, photo_set

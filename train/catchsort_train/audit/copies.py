@@ -88,7 +88,7 @@ def _candidates(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, list[tuple
 
 def _is_copy(first: Fingerprint, second: Fingerprint, mirrored: bool) -> bool:
     transform = _alignment(first, second, mirrored)
-    if transform is None:
+    if transform is None or not _same_subject(first.grey, second.grey, transform):
         return False
     likeness, changed = _compare_overlaid(first.grey, second.grey, transform)
     # A fixed camera shows every animal on the same background, so in place any change is a different photo.
@@ -112,6 +112,14 @@ def _alignment(first: Fingerprint, second: Fingerprint, mirrored: bool) -> Float
         return None
     most, least = np.linalg.svd(transform[:, :2], compute_uv=False)
     return transform if least > 1 / 3 and most < min(3, 2 * least) else None
+
+
+def _same_subject(first: Image, second: Image, transform: Floats) -> bool:
+    """Whether one photo holds the other's centre. Neighbours on a belt share only the edges of theirs."""
+    first_size, second_size = np.array(first.shape[::-1]), np.array(second.shape[::-1])
+    in_first = transform @ (*second_size / 2, 1) / first_size
+    in_second = cv2.invertAffineTransform(transform) @ (*first_size / 2, 1) / second_size
+    return any(np.abs(place - 0.5).max() < 0.45 for place in (in_first, in_second))
 
 
 def _compare_overlaid(first: Image, second: Image, transform: Floats) -> tuple[float, float]:

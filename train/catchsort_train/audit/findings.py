@@ -45,7 +45,9 @@ class Findings:
 
     def summary(self) -> list[str]:
         copies = sum(len(group) - 1 for group in self.groups)
-        lines = [f"{self.photos} photos, of which {copies} repeat another, in {len(self.groups)} groups of copies"]
+        lines = [
+            f"{self.photos} photos, of which {copies} repeat another, in {len(self.groups)} groups of copies"
+        ]
         for conflict in self.conflicts[:EXAMPLES]:
             pairs = zip(conflict.files, conflict.labels, strict=True)
             files = (f"{path.parent.name}/{path.name} ({label})" for path, label in pairs)

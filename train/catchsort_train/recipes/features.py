@@ -13,8 +13,8 @@ from catchsort.model.inputs import prepare
 from catchsort.model.spec import InputSpec
 from catchsort.types import Floats, Task
 from catchsort_train.examples import Example
-from catchsort_train.features.extractors import Autoencoder, Extractor, Pooled, Texture
 from catchsort_train.recipes.base import FitOptions, fingerprint
+from catchsort_train.recipes.extractors import Autoencoder, Extractor, Pooled, Texture
 from catchsort_train.recipes.networks import NETWORKS
 from catchsort_train.runs import is_leader, save_arrays
 from catchsort_train.threads import map_in_threads
