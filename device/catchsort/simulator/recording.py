@@ -18,7 +18,7 @@ def truth_path(video: Path) -> Path:
 
 
 def record(belt: Belt, video: Path) -> int:
-    """Writes the video and its truth, and returns the number of frames. A failure leaves older files whole."""
+    """Writes the video and its truth, and returns the number of frames. A failure spares older files."""
     codec = _CODECS.get(video.suffix.lower())
     if codec is None:
         raise SettingsError(f"{video}: the name must end in one of {', '.join(_CODECS)}")

@@ -43,18 +43,14 @@ class Background:
 
     def glare_share(self, first: complex, last: complex) -> float:
         """How much of the box between two corners is far brighter than its lanes."""
-        return (
-            cv2.mean(self._glare[int(first.imag) : int(last.imag) + 1, int(first.real) : int(last.real) + 1])[
-                0
-            ]
-            / 255
-        )
+        box = self._glare[int(first.imag) : int(last.imag) + 1, int(first.real) : int(last.real) + 1]
+        return np.count_nonzero(box) / max(1, box.size)
 
     def has_edges(self, window: Window = np.s_[:, :]) -> bool:
         return cv2.countNonZero(self._edges[window]) > 0
 
     def bridge(self, mask: Image, window: Window = np.s_[:, :], zoom: int = 1) -> Image:
-        """Joins what lies on both sides of an edge in the background, where almost any colour passes for it."""
+        """Joins what lies on both sides of an edge in the background, where most colours pass for belt."""
         joined = cv2.morphologyEx(
             mask, cv2.MORPH_CLOSE, np.ones((_BRIDGE * zoom | 1, 1), np.uint8), borderValue=(0,)
         )
@@ -63,7 +59,7 @@ class Background:
         )
 
     def drift_range(self, window: Window) -> tuple[Image, Image]:
-        """The lowest and highest colours that the background could show there after the camera has drifted."""
+        """The lowest and highest colours that the background could show there after a drift."""
         return cv2.erode(self._low[:, window[1]], _DRIFT)[window[0]], cv2.dilate(
             self._high[:, window[1]], _DRIFT
         )[window[0]]
@@ -113,7 +109,7 @@ class Background:
 
 
 def _bare_belt(picture: Image) -> Floats:
-    """A guess from one picture: a belt looks the same all along each lane, under light that varies smoothly."""
+    """A guess from one picture: each lane looks the same all along, under light that varies smoothly."""
     height, width = picture.shape[:2]
     colours = picture.astype(np.float32)
     usual = np.median(colours[_GRID].reshape(-1, 3), axis=0)

@@ -23,7 +23,7 @@ class Body:
         self.radius = min(max(radius, 0.5), max(mask.shape))
         self.heart = complex(x + 0.5, y + 0.5)
         """Its deepest point, which unlike the centre of a curled body is always on it."""
-        self.notch = 0.0
+        self.notch = self.elongation = 0.0
         self.clump = False
         """It may hold parts of more than one animal."""
 

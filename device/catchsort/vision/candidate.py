@@ -32,6 +32,8 @@ class Candidate:
     number: int = field(default_factory=itertools.count().__next__)
     blob: int = -1
     """The index of the blob that it lies in; -1 while it is hidden or out of view."""
+    unseen: int = 0
+    """Looks since it was last in a blob, not counting those in which glare could have hidden it."""
     step: complex = 0
     area: float = 0.0
     share: float = 0.0
@@ -39,6 +41,8 @@ class Candidate:
     seen_x: float = 0.0
     pose: tuple[float, float, float] | None = None
     """The area, width and height of a blob that it had to itself at its last close-up."""
+    outline: Glimpse | None = None
+    """A good look at it alone."""
     confirmed: bool = False
     """It has been seen to travel with the belt, which flicker and glare do not."""
     counted: bool = False
@@ -59,6 +63,16 @@ class Candidate:
         else:
             self.centre, self.heart = glimpse.centre, glimpse.heart
         self.seen_x = self.centre.real
+
+    def has_piece(self, glimpse: Glimpse) -> bool:
+        whole = self.outline
+        if whole is None or glimpse.area > 0.7 * whole.area:
+            return False
+        return whole.holds(glimpse.heart - self.centre + whole.centre)
+
+    def could_be(self, area: float, y: float) -> bool:
+        """Whether a blob that turns up where it is expected is a group, or in its own lane."""
+        return area > 1.5 * self.share or abs(y - self.centre.imag) < 2 + 0.4 * math.sqrt(self.area)
 
     def lies_as_before(self, pose: tuple[float, float, float]) -> bool:
         if self.pose is None:

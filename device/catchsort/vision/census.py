@@ -56,7 +56,7 @@ class Census:
             was = before.get(candidate, candidate.centre - look.step)
             if was.real < self._line or candidate.crossing is None:
                 candidate.crossing = self._crossing(last, look, was, candidate.centre)
-            if self._proven(candidate):
+            if self._proven(candidate) and not self._twin(candidate):
                 sightings.append(self._count(candidate, look))
         return sorted(sightings, key=lambda sighting: sighting.time)
 
@@ -67,6 +67,8 @@ class Census:
             for one in self._candidates
             if one.confirmed
             and one.votes > 0
+            and one.unseen <= 1
+            and not self._twin(one)
             and not one.counted
             and one.origin < self._line <= one.centre.real
         ]
@@ -93,11 +95,19 @@ class Census:
                 )
                 candidate.move(candidate.step if stays else look.step)
                 index = blobs.at(candidate.heart)
+                if index >= 0 and candidate.blob < 0 and not candidate.could_be(areas[index], blobs.y[index]):
+                    index = -1
             candidate.blob = index
             x = candidate.centre.real
             if candidate.counted:
                 keep = abs(x - self._line) < _REMEMBERED * along
+                if x > along:
+                    candidate.outline = None
             else:
+                if index >= 0:
+                    candidate.unseen = 0
+                elif not self._inspector.under_glare(candidate.heart):
+                    candidate.unseen += 1
                 hidden = index < 0 and abs(x - candidate.seen_x) > _LONGEST_HIDDEN * along
                 keep = x < self._line + _LATEST * along + 2 * abs(look.step) and not hidden
             if keep:
@@ -159,8 +169,15 @@ class Census:
         known = [
             one
             for one in self._candidates
-            if one.blob == index or (one.blob < 0 < one.centre.real < self._along)
+            if one.blob == index
+            or (one.blob < 0 < one.centre.real < self._along and one.could_be(area, blobs.y[index]))
         ]
+        # Glare, a seam or a hole can break up an animal that was seen whole before.
+        for one in self._candidates:
+            if one.outline and (pieces := [glimpse for glimpse in glimpses if one.has_piece(glimpse)]):
+                glimpses = [glimpse for glimpse in glimpses if glimpse not in pieces]
+                known = [other for other in known if other is not one]
+                one.seen_x = one.centre.real
         matches = _match(glimpses, known)
         # What earlier close-ups of this blob did not show has more to prove.
         revisited = any(one.blob == index and one.votes > 1 for one in known)
@@ -174,15 +191,21 @@ class Census:
                 one = Candidate(glimpse.centre, glimpse.heart, x - blobs.travel[index], x, votes=-revisited)
                 self._candidates.append(one)
             one.place(glimpse, firmly=len(glimpses) > 1 and one.votes >= 3)
-            one.blob = index
+            one.blob, one.unseen = index, 0
             one.area, one.share = glimpse.area, area * glimpse.area / total
             one.votes = min(one.votes + 1, _MOST_VOTES)
             one.pose = blobs.pose(index) if len(glimpses) == 1 and area < 3 * one.area else None
-            one.confirmed |= x - one.first_x >= 1.5 * _PROOF * self._along or self._travels(blobs, index)
+            one.confirmed |= (
+                x - one.first_x >= 1.5 * _PROOF * self._along and self._lasts(blobs, index)
+            ) or self._travels(blobs, index)
+            if one.pose and glimpse.good and glimpse.area < 1.4 * self._sizes.area:
+                one.outline = glimpse
             if not one.counted:
                 one.keep(glimpse, look.views)
                 if glimpse.whole and one.confirmed and (len(glimpses) == 1 or not glimpse.body.clump):
-                    self._sizes.add(one.number, glimpse.area, glimpse.radius, glimpse.body.notch)
+                    self._sizes.add(
+                        one.number, glimpse.area, glimpse.radius, glimpse.body.notch, glimpse.body.elongation
+                    )
 
     def _miss(self, candidate: Candidate, glimpses: list[Glimpse]) -> None:
         candidate.votes -= 1
@@ -195,11 +218,24 @@ class Census:
 
     def _travels(self, blobs: Blobs, index: int) -> bool:
         travel = blobs.own_travel[index]
-        return bool(blobs.looks[index] >= 3 and travel.real >= max(_PROOF * self._along, abs(travel.imag)))
+        return self._lasts(blobs, index) and bool(travel.real >= max(_PROOF * self._along, abs(travel.imag)))
+
+    def _lasts(self, blobs: Blobs, index: int) -> bool:
+        return bool(blobs.looks[index] >= (3 if blobs.travel[index] > _LATEST * self._along else 5))
 
     def _proven(self, candidate: Candidate) -> bool:
         votes = 1 if candidate.pose and candidate.blob >= 0 else 2
-        return candidate.confirmed and candidate.votes >= votes and candidate.origin < self._line
+        there = candidate.unseen <= 1 and candidate.votes >= votes
+        return there and candidate.confirmed and candidate.origin < self._line
+
+    def _twin(self, candidate: Candidate) -> bool:
+        """It lies where no second body would fit beside one that is already counted."""
+        reach = 1.1 * self._sizes.radius
+        group = (one for one in self._candidates if one.counted and one.blob == candidate.blob >= 0)
+        return any(
+            max(abs(one.centre - candidate.centre), abs(one.heart - candidate.heart) / 1.5) < reach
+            for one in group
+        )
 
     def _crossing(self, last: Look, look: Look, was: complex, now: complex) -> Crossing:
         # One that was found late crossed before the last look, which makes the share negative.

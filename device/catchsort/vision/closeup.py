@@ -64,13 +64,13 @@ def close_up(
     mask, displaced = evidence.animal, None
     if holes is not None:
         mask = perforations.without_holes(mask, holes, zoom)
-    if background.has_edges(window):
+    if background.has_edges(window) and not perforations.slatted:
         mask = background.bridge(mask, window, zoom)
         displaced = cv2.inRange(plugged, *map(enlarged, background.drift_range(window)))
     labels = blobs.labels[window]
     others = cv2.copyTo(labels, cv2.compare(labels, (index + 1,), cv2.CMP_NE))
-    if foreground.seams is not None:
-        others |= foreground.seams[window]
+    if foreground.ignored is not None:
+        others |= foreground.ignored[window]
     allowed = enlarged(cv2.compare(others, (0,), cv2.CMP_EQ))
     mask = _solid(mask & allowed, evidence.faint & allowed, evidence, area * zoom**2)
     return CloseUp(complex(left, top), zoom, picture, evidence, mask, displaced)
@@ -78,7 +78,10 @@ def close_up(
 
 def _solid(mask: Image, faint: Image, evidence: Evidence, area: float) -> Image:
     """Fills glints and spots that have the belt's colour, and the inside of a smooth, pale body."""
-    if cv2.countNonZero(mask) < 0.6 * cv2.countNonZero(faint):
+    shown = cv2.countNonZero(mask) / (cv2.countNonZero(faint) + 1)
+    if shown < 0.3 and evidence.is_sharp(faint):
+        mask = faint
+    elif shown < 0.6:
         rim = cv2.dilate(mask, _NEIGHBOURS)
         for patch in cv2.findContours(faint & ~mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
             if len(patch) > 12 and rim[patch[:, 0, 1], patch[:, 0, 0]].mean() > 0.8 * 255:

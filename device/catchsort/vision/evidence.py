@@ -1,5 +1,6 @@
 """Which pixels of a close-up are animal, and which are belt, shadow or glare."""
 
+import math
 from functools import cached_property
 
 import cv2
@@ -40,10 +41,13 @@ class Evidence:
             red - grey - (belt_red - grey) * shade, blue - grey - (belt_blue - grey) * shade
         )
         tint = cv2.scaleAdd(shade, _SHADE_TINT, self._tint - cv2.max(sway_red, sway_blue) * np.float32(0.5))
-        tinted = cv2.compare(tint, (_SHADE_TINT + max(_LEAST_TINT, 3 * noise[1], 3 * noise[2]),), cv2.CMP_GT)
-
-        level = cv2.mean(belt_light)[0] + 6
+        level, mean_red, mean_blue, _ = cv2.mean(belt)
+        level += 6
         grain = float(noise[0]) / level
+        # A mottled belt may keep its hue or its saturation as it brightens.
+        unsure = 2 * grain * math.hypot(mean_red - 128, mean_blue - 128)
+        least_tint = max(_LEAST_TINT, 3 * noise[1], 3 * noise[2]) + unsure
+        tinted = cv2.compare(tint, (_SHADE_TINT + least_tint,), cv2.CMP_GT)
         difference = cv2.absdiff(picture, belt)
         change = cv2.subtract(cv2.extractChannel(difference, 0), sway_light)
         changed = cv2.compare(change, (max(2 + 0.7 * FAINT * level, 2.5 * noise[0]),), cv2.CMP_GT)
@@ -54,7 +58,7 @@ class Evidence:
         bright = (self._ratio - 1) * (1 / (_BRIGHTEST_SHEEN - 1 + 2 * grain))
         bounce = max(0.0, shade_tint - _TRUE_SHADE)
         thrown = cv2.blur(self._tint, (13, 13))
-        hue = self._tint / (_THROWN_TINT * thrown + float(2 + 2 * max(noise[1:]) + 3 * bounce))
+        hue = self._tint / (_THROWN_TINT * thrown + float(2 + 2 * max(noise[1:]) + 3 * bounce + unsure))
         signs = cv2.magnitude(cv2.magnitude(self._rough, hue), cv2.max(cv2.max(dark, bright), 0))
         solid = changed & cv2.compare(signs, (1,), cv2.CMP_GT)
 
@@ -87,6 +91,12 @@ class Evidence:
             animal
         )
 
+    def is_sharp(self, mask: Image) -> bool:
+        """Whether the patch stands out clearly and ends abruptly, as no shadow does."""
+        contrast = cv2.mean(self.contrast, mask)[0]
+        rim = cv2.subtract(mask, cv2.erode(mask, _NEIGHBOURS))
+        return contrast > _LEAST_STEP and cv2.mean(self.steps, rim)[0] > 0.55 * contrast
+
     def is_vague(self, points: Image | None) -> bool:
         """Whether the picture lacks a real edge along much of these points of an outline."""
         if points is None:
@@ -112,5 +122,5 @@ class Evidence:
         return (
             dim
             & cv2.compare(self._rough, (1,), cv2.CMP_LT)
-            & cv2.compare(self._tint, (2.2 * _LEAST_TINT,), cv2.CMP_LT)
+            & cv2.compare(self._tint, (2.4 * _LEAST_TINT,), cv2.CMP_LT)
         )

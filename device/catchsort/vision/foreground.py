@@ -21,6 +21,8 @@ _STAY_VIEWS = 0.4
 _STAY_SECONDS = 20.0
 """The same, while the belt stands or its motion cannot be seen."""
 _MOST_COVERED = 0.8
+_LANE_SLACK = (16, 6, 6)
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _HALO = np.ones((5, 5), np.uint8)
 
 
@@ -43,7 +45,9 @@ class Foreground:
         self.background = Background(plain)
         glare = find_glare(self.background.levelled(plain), self.background.expected)
         self.background.learn(plain, np.zeros_like(glare), 0, glare)
-        self.seams: Image | None = None
+        self.ignored: Image | None = None
+        """A mask of the seams and passing glare in the latest map, if there are any."""
+        self._glaring = False
         self._fixtures = Fixtures(picture)
         self._taught = self._clear = time
         self._lessons = 0
@@ -55,18 +59,24 @@ class Foreground:
             self._clear = time
         if time - self._clear > 0.5 or not 0.4 < self.background.gain[1] < 2.5:
             self._start(picture, time)  # the lights came on, or the camera was moved
-            return self.find(picture, time)
+            self._plain = self.perforations.plug(picture)
+            differs = self.background.compare(self._plain)
         # A third of the neighbours is enough: specks go, and limbs stay joined to their body.
         self.mask = cv2.threshold(cv2.blur(differs, (3, 3)), 80, 255, cv2.THRESH_BINARY)[1]
-        if self.background.has_edges():
+        if self.perforations.slatted:
+            self.mask = cv2.morphologyEx(self.mask, cv2.MORPH_CLOSE, _HALO)
+        elif self.background.has_edges():
             self.mask = self.background.bridge(self.mask)
-        blobs = Blobs(self.mask)
-        self.seams = None
-        if could_hold_seam(blobs.bottom - blobs.top, len(differs)):
-            self.seams = find_seams(self.mask)
-            if self.seams is not None:
-                blobs = Blobs(self.mask & ~self.seams)
+        self.ignored = cv2.dilate(self._glare(), _NEIGHBOURS) if self._glaring else None
+        mask = self.mask if self.ignored is None else cv2.medianBlur(self.mask & ~self.ignored, 3)
+        blobs = Blobs(mask)
+        if could_hold_seam(blobs.bottom - blobs.top, len(mask)) and (seams := find_seams(mask)) is not None:
+            self.ignored = seams if self.ignored is None else self.ignored | seams
+            blobs = Blobs(mask & ~seams)
         return blobs
+
+    def _glare(self) -> Image:
+        return find_glare(self.background.levelled(self._plain), self.background.expected)
 
     def learn(self, picture: Image, time: float, blobs: Blobs, travel: float) -> None:
         """`travel` is the odometer, in map pixels."""
@@ -77,7 +87,16 @@ class Foreground:
         self._taught, self._travel = time, travel
         self._lessons += 1
         wait = passed / _STAY_VIEWS + elapsed / _STAY_SECONDS
-        fixtures = self._fixtures.update(self._plain, self.mask, blobs, self.background, wait)
+        fixtures = self.mask
+        if cv2.countNonZero(self.mask):
+            glare = self._glare()
+            self._glaring = cv2.countNonZero(glare) > 0
+            # What has its lane's colour, yet is covered, is where an animal was once taken for background.
+            apart = cv2.absdiff(self.background.levelled(self._plain), self.background.lanes)
+            beltlike = cv2.inRange(apart, (0, 0, 0), _LANE_SLACK)
+            fixtures = self._fixtures.update(self._plain, self.mask, blobs, beltlike, glare, wait)
+        else:
+            self._glaring = False
         covered = cv2.dilate(self.mask, _HALO)
         self.background.learn(self._plain, ~covered, min(0.5, elapsed / _MEMORY_SECONDS), fixtures)
         if self.perforations.found or self._lessons % 4 == 0:

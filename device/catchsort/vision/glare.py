@@ -7,6 +7,7 @@ from catchsort.types import Image
 
 _LEAST_LIFT = 10
 _MOST_TINT = 4
+_BURNING = 185
 _LEAST_SHARE = 0.004
 _MOST_EDGE = 0.2
 """The usual step at its rim, as a share of its brightness."""
@@ -32,5 +33,12 @@ def find_glare(picture: Image, belt: Image) -> Image:
         rim = outline[:, 0, 1], outline[:, 0, 0]
         tint = np.median(cv2.absdiff(picture[rim], belt[rim])[:, 1:].max(axis=1))
         if tint <= _MOST_TINT and np.median(steps[rim]) < _MOST_EDGE * brightness:
-            glare |= patch & cv2.erode(cv2.compare(steps, (10 + 0.3 * brightness,), cv2.CMP_LT), _NEIGHBOURS)
+            white = cv2.inRange(cv2.absdiff(picture, belt), (0, 0, 0), (255, 2 * _MOST_TINT, 2 * _MOST_TINT))
+            white |= cv2.inRange(picture, (_BURNING, 0, 0), (255, 255, 255))
+            glare |= (
+                patch
+                & bright
+                & white
+                & cv2.erode(cv2.compare(steps, (10 + 0.3 * brightness,), cv2.CMP_LT), _NEIGHBOURS)
+            )
     return glare

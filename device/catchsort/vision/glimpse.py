@@ -47,7 +47,8 @@ class Glimpse:
         self.whole = not any(at_edge and side.max() > max(1.5, 0.3 * body.radius) for at_edge, side in sides)
         """The edge of the view cuts off no more than limbs."""
         rim = cv2.subtract(mask, cv2.erode(mask, _NEIGHBOURS))
-        step = cv2.mean(close.evidence.steps[window], rim)[0]
+        # Motion blurs the front and back of an animal but not its sides, hence the better part of the rim.
+        step = float(sum(cv2.meanStdDev(close.evidence.steps[window], mask=rim))[0, 0])
         self.crispness = step / (cv2.mean(contrast, mask)[0] + 1)
         """How abruptly it stands out from the belt: near 1 in focus, near 0 for glare or shade."""
         burnt = cv2.inRange(close.picture[window], (_BURNT, 0, 0), (255, 255, 255)) & mask
@@ -66,7 +67,7 @@ class Glimpse:
         return self.body.holds((point - self._corner) * self._zoom)
 
     def again(self, image: Image, centre: complex) -> "Glimpse | None":
-        """The same outline on a later frame, in which the animal lies as it did; None if that is a worse view."""
+        """The same outline on a later frame, where it lies as it did; None if that is a worse view."""
         first, last = (corner + centre - self.centre for corner in self._span)
         inside = (
             min(first.real, first.imag, self._viewport.along - last.real, self._viewport.across - last.imag)

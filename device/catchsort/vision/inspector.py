@@ -10,7 +10,7 @@ from catchsort.vision.sizes import Sizes
 from catchsort.vision.splitting import Splitter
 from catchsort.vision.viewport import Viewport
 
-_LEAST_CRISPNESS = 0.22
+_LEAST_CRISPNESS = 0.18
 _MOST_SLENDER = 90
 """Area over the square of the radius, beyond which a thing is a line rather than an animal."""
 _SHADE_EVERY = 8
@@ -35,6 +35,12 @@ class Inspector:
             self.foreground.note_shade(close.evidence.shade_tint())
         glimpses = (Glimpse(image, self.viewport, self.foreground.background, close, body) for body in bodies)
         return [glimpse for glimpse in glimpses if glimpse.crispness >= _LEAST_CRISPNESS]
+
+    def under_glare(self, point: complex) -> bool:
+        x, y = max(0, int(point.real)), max(0, int(point.imag))
+        ignored = self.foreground.ignored
+        passing = ignored is not None and bool(ignored[y : y + 3, x : x + 3].any())
+        return passing or self.foreground.background.glare_share(complex(x, y), complex(x + 2, y + 2)) > 0
 
     def _plausible(self, body: Body, close: CloseUp) -> bool:
         area, radius = body.area / close.zoom**2, body.radius / close.zoom

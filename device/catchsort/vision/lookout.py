@@ -67,7 +67,7 @@ class Lookout:
 
 
 def _proof(old: Image, new: Image, covered: Image, step: float) -> float:
-    """The step as a share of the view, if moving the old map on by it explains what changed under the mask."""
+    """The step as a share of the view, if moving the old map by it explains the change under the mask."""
     shift, along = round(step), old.shape[1]
     if not 0 < shift < along / 2:
         return 0.0

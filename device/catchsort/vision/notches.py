@@ -17,7 +17,9 @@ class Notches:
         self._inset = _TRUNK * min(body.radius, 1.15 * usual_radius)
         self._unit = max(usual_radius, 0.7 * body.radius)
         trunk = cv2.compare(body.depth, (self._inset,), cv2.CMP_GT)
-        outlines, _ = cv2.findContours(trunk, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        outlines, _ = cv2.findContours(trunk, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        self.elongation = sum(cv2.arcLength(outline, True) for outline in outlines) ** 2 / body.area
+        """Its squared perimeter over its area, which neither size nor curling changes."""
         self._bays: list[tuple[float, int]] = []
         if outlines:
             self._outline = max(outlines, key=cv2.contourArea)

@@ -10,6 +10,7 @@ from catchsort.types import Floats, Image
 _SPEED_SECONDS = 0.6
 _LONGEST_GAP = 0.5
 """Seconds without a picture after which the belt could have done anything."""
+_THROWN = 1.6
 _LEAST_ECHO = 0.15
 
 
@@ -36,7 +37,7 @@ class Grain:
         self._likeness: Floats = np.concatenate([likeness[-self._reach :], likeness[: self._reach + 1]])
 
     def step(self, expected: float) -> float | None:
-        """Of the steps that fit about equally, as on a belt with a repeating pattern, the nearest to expected."""
+        """Of the steps that fit about equally, as on a repeating pattern, the nearest to expected."""
         likeness = self._likeness
         # Whatever stands still looks as alike one way as the other, and so cancels.
         echo = (likeness - likeness[::-1])[1:-1]
@@ -69,12 +70,16 @@ class Odometer:
         self.time = time
         self._readings: deque[tuple[float, float]] = deque()
         self.steady = False
+        self._cruise = 0.0
         self._textured = False
         self._watched = False
 
     def advance(self, time: float, ridden: float | None, grain: Grain | None) -> None:
         """`ridden` is the step that the animals made, if any were in view."""
         elapsed = time - self.time
+        # Unless several agree, what flies backwards faster than the belt runs forwards was thrown.
+        if grain and ridden is not None and 0 < _THROWN * self._cruise * elapsed < -ridden:
+            ridden = None
         step = self._reading(elapsed, ridden, grain)
         if step is None:
             self.travel += self.speed * elapsed
@@ -92,7 +97,9 @@ class Odometer:
                 self._readings.popleft()
             seconds, steps = map(sum, zip(*self._readings, strict=True))
             self.speed = steps / seconds
-            # A change of speed that nothing showed leaves the travel wrong, which one unknown reading reports.
+            if seconds > _SPEED_SECONDS / 2:
+                self._cruise = max(self._cruise, self.speed)
+            # A change of speed that nothing showed leaves the travel wrong: one reading says so.
             self.known = self.steady or self._watched
         self._watched = step is not None
         self.known = self.known and elapsed <= _LONGEST_GAP

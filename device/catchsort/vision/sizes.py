@@ -26,7 +26,8 @@ class Sizes:
         """The deviation of the logarithm of area."""
         self.notch = 0.0
         """How notched single animals are, as with claws held out; see `Notches.second`."""
-        self._seen: dict[int, tuple[float, float, float]] = {}
+        self.elongation = math.inf
+        self._seen: dict[int, tuple[float, ...]] = {}
         self._alike = self._added = self._ignored = 0
 
     @property
@@ -46,9 +47,9 @@ class Sizes:
         # One large thing, such as a hand, must not make crumbs of all that follow.
         return self._alike >= 2 and (area < _CRUMB_AREA * self.area or radius < _CRUMB_RADIUS * self.radius)
 
-    def add(self, animal: int, area: float, radius: float, notch: float) -> None:
+    def add(self, animal: int, area: float, radius: float, notch: float, elongation: float) -> None:
         """A later measure of the same animal replaces the earlier one."""
-        self._seen[animal] = (math.log(area), radius, notch)
+        self._seen[animal] = (math.log(area), radius, notch, elongation)
         if len(self._seen) > _WINDOW:
             del self._seen[next(iter(self._seen))]
         self._added, self._ignored = self._added + 1, 0
@@ -71,3 +72,4 @@ class Sizes:
         trust = count / (count + 3)
         self.spread = max(trust * (high[0] - low[0]) / 2 + (1 - trust) * _FIRST_SPREAD, _LEAST_SPREAD)
         self.area, self.radius, self.notch = math.exp(usual[0]), usual[1], high[2]
+        self.elongation = high[3] if count >= 5 else math.inf

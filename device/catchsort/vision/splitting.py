@@ -26,8 +26,9 @@ _LEAST_PIECE = ((0.3, 0.55, 0.7, 0.8), (0.38, 0.42, 0.7, 1.8))
 _VAGUE_WAIST = 0.71
 _LEAST_NOTCH = ((0.0, 0.2, 0.5, 0.7, 1.0), (1.9, 1.4, 0.9, 0.7, 0.5))
 """For each of these logarithms of area over the usual, the notch that marks a second animal."""
-_SUSPECT_NOTCH = 0.8
+_SUSPECT_NOTCH = 0.68
 """A notch of this share of the above is too slight to cut at, and too deep to trust."""
+_SPRAWL = 1.2
 _CLEAN_CUT = 0.8
 _PLUMP = 7
 """Area over the square of the radius: 3 for a disc, 12 or more for a shrimp."""
@@ -104,7 +105,7 @@ class Splitter:
     def _untangle(self, body: Body, least_excess: float = 0) -> list[Body]:
         """Cuts animals that lie along or across each other, and marks those that it cannot part cleanly."""
         notches = Notches(body, self._radius)
-        body.notch = notches.second
+        body.notch, body.elongation = notches.second, notches.elongation
         excess = math.log(body.area / self._usual)
         if excess < least_excess:
             return [body]
@@ -115,14 +116,16 @@ class Splitter:
         if packed and len(pieces := self._cut_along_edges(body)) > 1:
             return [part for piece in pieces for part in self._untangle(piece)]
         least = max(float(np.interp(excess, *_LEAST_NOTCH)), 1.5 * self._sizes.notch)
-        cut = notches.halves() if body.notch > (0.5 * least if outsize else least) else None
+        sprawling = excess > _LARGE / 2 and body.elongation > _SPRAWL * self._sizes.elongation
+        odd = outsize or sprawling
+        cut = notches.halves() if body.notch > (0.55 * least if odd else least) else None
         pieces = [Body(mask) for mask in share_out(body.mask, cut[0])] if cut else []
         if (
             cut is None
             or len(pieces) < 2
             or min(piece.area for piece in pieces) < self._sizes.runt * self._usual
         ):
-            body.clump = outsize or body.notch > _SUSPECT_NOTCH * least
+            body.clump = odd or body.notch > _SUSPECT_NOTCH * least
             return [body]
         parts = [part for piece in pieces for part in self._untangle(piece, _LARGE)]
         for part in parts:

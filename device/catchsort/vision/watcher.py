@@ -1,6 +1,7 @@
 """Watches a belt, and reports each animal once as it crosses the centre line."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import get_args
 
@@ -68,6 +69,10 @@ class BeltWatcher:
         """At the end of a recording, the animals that crossed in its last frames."""
         views = max(1, self.views)
         return self._report({way: one.flush(views, self.measure) for way, one in self._lookouts.items()})
+
+    def watch(self, frames: Iterable[Frame]) -> list[Sighting]:
+        """Every sighting in a whole recording."""
+        return [sighting for frame in frames for sighting in self.update(frame)] + self.flush()
 
     @property
     def travel(self) -> float:

@@ -1,0 +1,152 @@
+"""Each animal counts once, whatever the belt does."""
+
+import numpy as np
+import pytest
+
+from catchsort.cameras.video import read_video
+from catchsort.errors import SettingsError
+from catchsort.types import Frame
+from catchsort.vision.watcher import BeltWatcher
+from tests.support.belts import ovals, ride, scored, small_belt
+
+
+def count(frames, direction="right"):
+    return len(BeltWatcher(direction=direction).watch(frames))
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        {"colour": "white", "surface": "flat"},
+        {"colour": "black"},
+        {"colour": "green", "surface": "perforated"},
+        {"colour": "grey", "hazards": ("shadows",)},
+        {"hazards": ("seams",)},
+        {"hazards": ("glare",)},
+        {"hazards": ("exposure", "vibration")},
+        {"hazards": ("loaded",)},
+        {"hazards": ("stops", "reverses"), "surface": "flat", "animals": 20},
+        {"hazards": ("crawling",), "per_hour": 5000, "animals": 8},
+        {"touching": 0.5},
+        {"speed": 1500, "per_hour": 30_000},
+    ],
+    ids=str,
+)
+def test_every_animal_counts_once(scene):
+    result = scored(small_belt(**scene))
+    assert result.pairs
+    assert (result.missed, result.extra) == ([], [])
+
+
+@pytest.mark.parametrize("direction", ["left", "right", "up", "down"])
+def test_the_direction_is_learnt_without_losing_the_first_animal(direction):
+    belt = small_belt(animals=4, direction=direction)
+    result = scored(belt, direction=None)
+    assert (len(result.pairs), result.extra) == (4, [])
+    for animal, seen in result.pairs:
+        assert abs(seen.frame - animal.frame) <= 1
+        assert np.hypot(seen.x - animal.x, seen.y - animal.y) < 5
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        pytest.param([[]] * 9 + [[(240, 135)]] + [[]] * 9, id="one frame on the line"),
+        pytest.param([[]] * 8 + [[(230, 135)]] * 2 + [[(250, 135)]] * 2 + [[]] * 9, id="either side of it"),
+        pytest.param([[(225, 135)], [], [], [(255, 135)], [], []] * 10, id="blinking"),
+        pytest.param(ride()[::-1], id="the wrong way"),
+        pytest.param(ride(start=270), id="already past the line"),
+        pytest.param(ride(stop=200) + [[]] * 40, id="picked off before the line"),
+    ],
+)
+def test_only_what_rides_over_the_line_counts(places):
+    assert count(ovals(places)) == 0
+
+
+def test_specks_that_appear_at_random_are_never_confirmed():
+    rng = np.random.default_rng(0)
+    assert count(ovals([rng.uniform((0, 0), (480, 270), (2, 2)) for _ in range(150)], size=(9, 9))) == 0
+
+
+def test_an_animal_that_lingers_on_the_line_counts_once():
+    lingering = [[(240 + 9 * np.sin(step / 3), 135)] for step in range(200)]
+    assert count(ovals(ride(stop=240) + lingering + ride(start=240))) == 1
+
+
+def test_an_animal_stuck_on_the_line_while_others_pass_counts_once():
+    places = [
+        [(min(x, 242) + max(0, x - 900), 60), *((x - lag, 190) for lag in (100, 400, 700))]
+        for x in range(-40, 1300, 8)
+    ]
+    assert count(ovals(places)) == 4
+
+
+def test_animals_that_back_out_of_view_and_return_count_once():
+    travel = [*range(0, 600, 8), *range(600, 200, -8), *range(200, 1100, 8)]
+    assert (
+        count(ovals([[(x - lag, y) for lag, y in ((40, 60), (280, 140), (500, 210))] for x in travel])) == 3
+    )
+
+
+def test_a_belt_that_starts_loaded_and_at_rest_loses_nobody():
+    travel = [0] * 60 + list(range(0, 400, 8))
+    assert count(ovals([[(x + 60, 60), (x + 190, 140), (x + 330, 210)] for x in travel])) == 2
+
+
+def test_a_smooth_grey_animal_is_not_taken_for_a_shadow():
+    assert count(ovals(ride(), colour=(150, 150, 150), belt=(220, 220, 220))) == 1
+
+
+def test_one_large_thing_does_not_hide_the_small_ones_after_it():
+    large, small = ovals(ride(-120, 600), size=(110, 60)), ovals(ride() * 3, size=(16, 7))
+    frames = (Frame(index, index / 30, frame.image) for index, frame in enumerate([*large, *small]))
+    assert count(frames) == 4
+
+
+def test_counting_starts_after_black_frames_and_survives_a_new_frame_size():
+    black = [np.zeros((270, 480, 3), np.uint8)] * 10
+    passing = [frame.image for frame in ovals(ride())]
+    images = black + passing + [image[:200].copy() for image in passing]
+    assert count(Frame(index, index / 30, image) for index, image in enumerate(images)) == 2
+
+
+def test_dropped_frames_lose_nobody():
+    belt = small_belt(fps=30)
+    keep = np.random.default_rng(1).random(1000) < 0.5
+    assert count(frame for frame in belt if keep[frame.index]) == 12
+
+
+def test_an_animal_that_crosses_in_the_last_frame_counts():
+    assert count(ovals(ride(stop=249))) == 1
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (17, 400), (400, 17), (97, 131)])
+def test_noise_of_any_shape_is_survived(shape):
+    rng = np.random.default_rng(2)
+    frames = (Frame(index, index / 15, rng.integers(0, 256, (*shape, 3), np.uint8)) for index in range(20))
+    assert BeltWatcher().watch(frames) == []
+
+
+def test_a_region_sets_the_centre_line_and_shuts_out_the_rest():
+    places = [[(x, 60), (x, 200)] for x in range(-40, 520, 8)]
+    (seen,) = BeltWatcher(region=(100, 140, 380, 120), direction="right").watch(ovals(places))
+    assert (seen.x, seen.y) == (290, pytest.approx(200, abs=2))
+
+
+def test_a_region_outside_the_picture_is_refused():
+    with pytest.raises(SettingsError, match="480x270"):
+        BeltWatcher(region=(400, 0, 200, 100)).watch(ovals([[]]))
+
+
+@pytest.mark.parametrize(
+    ("clip", "direction", "region", "counts"),
+    [
+        ("snack-packets.mp4", "left", (0, 215, 368, 110), {3}),
+        ("fruit-veg.gif", "left", None, {4}),
+        ("bolt.gif", "right", None, {1}),
+        ("eggs.mp4", "right", None, {37, 38, 39}),
+    ],
+)
+def test_real_clips(shared_data, clip, direction, region, counts):
+    watcher = BeltWatcher(direction=direction, region=region)
+    assert len(watcher.watch(read_video(shared_data / "clips" / clip))) in counts
