@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from catchsort.types import Floats, Image
+from catchsort.vision.masks import above, both, either
 
 Window = tuple[slice, slice]
 
@@ -54,8 +55,9 @@ class Background:
         joined = cv2.morphologyEx(
             mask, cv2.MORPH_CLOSE, np.ones((_BRIDGE * zoom | 1, 1), np.uint8), borderValue=(0,)
         )
-        return mask | (
-            joined & cv2.resize(self._edges[window], mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        return either(
+            mask,
+            both(joined, cv2.resize(self._edges[window], mask.shape[::-1], interpolation=cv2.INTER_NEAREST)),
         )
 
     def drift_range(self, window: Window) -> tuple[Image, Image]:
@@ -95,7 +97,7 @@ class Background:
         )
         ranked = np.sort(self.expected[:, 5::16], axis=1)
         self.lanes = cv2.repeat(ranked[:, ranked.shape[1] // 2, None], 1, self.expected.shape[1])
-        self._edges = ~cv2.inRange(cv2.subtract(lightest, darkest), (0, 0, 0), (_EDGE, 255, 255))
+        self._edges = above(cv2.extractChannel(cv2.subtract(lightest, darkest), 0), _EDGE)
         self._glare = cv2.inRange(cv2.subtract(self.expected, self.lanes), (_EDGE, 0, 0), (255, 255, 255))
         # What stands out from its lane, as glare does, also comes and goes.
         flicker = cv2.convertScaleAbs(cv2.absdiff(self.expected, self.lanes), alpha=_FLICKER)

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
-import numpy as np
 
 from catchsort.types import Image
-
-_GAP = np.ones((3, 3), np.uint8)
+from catchsort.vision.masks import NEIGHBOURS, both
 
 
 class Body:
@@ -41,7 +39,7 @@ class Body:
         return cv2.boundingRect(self.mask)
 
     def share_in(self, mask: Image) -> float:
-        return cv2.countNonZero(self.mask & mask) / self.area
+        return cv2.countNonZero(both(self.mask, mask)) / self.area
 
     def near(self, other: "Body", reach: float) -> bool:
         (x, y, width, height), (left, top, across, down) = self.box, other.box
@@ -50,7 +48,7 @@ class Body:
     def drop_crumbs(self) -> None:
         """Removes specks, and the limbs of neighbours, that lie well clear of it."""
         outlines, _ = cv2.findContours(
-            cv2.dilate(self.mask, _GAP), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+            cv2.dilate(self.mask, NEIGHBOURS), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
         )
         if len(outlines) > 1:
             areas = [cv2.contourArea(outline) for outline in outlines]

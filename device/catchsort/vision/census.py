@@ -187,7 +187,9 @@ class Census:
         total = sum(glimpse.area for glimpse in glimpses)
         for glimpse in glimpses:
             x = glimpse.centre.real
-            if (one := matches.get(glimpse)) is None:
+            if glimpse in matches:
+                one = matches[glimpse]
+            else:
                 one = Candidate(glimpse.centre, glimpse.heart, x - blobs.travel[index], x, votes=-revisited)
                 self._candidates.append(one)
             one.place(glimpse, firmly=len(glimpses) > 1 and one.votes >= 3)
@@ -260,7 +262,7 @@ class Census:
             travel=crossing.travel * viewport.zoom,
             extent=best.extent,
             views=views,
-            length=best.length if look.measure and doubt is None else None,
+            length=self._sizes.vet(best.length, best.radius) if look.measure and doubt is None else None,
             doubt=doubt,
         )
 

@@ -9,12 +9,12 @@ from catchsort.types import Image
 from catchsort.vision.blobs import Blobs
 from catchsort.vision.evidence import Evidence
 from catchsort.vision.foreground import Foreground
+from catchsort.vision.masks import NEIGHBOURS, either, equal, without
 from catchsort.vision.viewport import Viewport
 
 _SPAN = 42
 """The square root of an animal's area in a close-up, in pixels."""
 _MOST_PIXELS = 250_000
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,10 @@ def close_up(
         mask = background.bridge(mask, window, zoom)
         displaced = cv2.inRange(plugged, *map(enlarged, background.drift_range(window)))
     labels = blobs.labels[window]
-    others = cv2.copyTo(labels, cv2.compare(labels, (index + 1,), cv2.CMP_NE))
+    others = cv2.copyTo(labels, ~equal(labels, index + 1))
     if foreground.ignored is not None:
-        others |= foreground.ignored[window]
-    allowed = enlarged(cv2.compare(others, (0,), cv2.CMP_EQ))
+        others = either(others, foreground.ignored[window])
+    allowed = enlarged(equal(others, 0))
     mask = _solid(mask & allowed, evidence.faint & allowed, evidence, area * zoom**2)
     return CloseUp(complex(left, top), zoom, picture, evidence, mask, displaced)
 
@@ -82,9 +82,9 @@ def _solid(mask: Image, faint: Image, evidence: Evidence, area: float) -> Image:
     if shown < 0.3 and evidence.is_sharp(faint):
         mask = faint
     elif shown < 0.6:
-        rim = cv2.dilate(mask, _NEIGHBOURS)
-        for patch in cv2.findContours(faint & ~mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
-            if len(patch) > 12 and rim[patch[:, 0, 1], patch[:, 0, 0]].mean() > 0.8 * 255:
+        rim = cv2.dilate(mask, NEIGHBOURS)
+        for patch in cv2.findContours(without(faint, mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
+            if len(patch) > 12 and rim[tuple(np.asarray(patch[:, 0, ::-1].T, int))].mean() > 0.8 * 255:
                 cv2.drawContours(mask, [patch], 0, (255,), cv2.FILLED)
     outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     for index in np.flatnonzero(nesting[0, :, 3] >= 0).tolist() if outlines else ():

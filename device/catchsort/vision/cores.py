@@ -7,17 +7,17 @@ import cv2
 import numpy as np
 
 from catchsort.types import Floats, Image
+from catchsort.vision.masks import NEIGHBOURS, above, both, either, equal
 
 _MOST_CORES = 40
 _BELT = 254
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def find_cores(depth: Floats, levels: list[float], least_area: float, inset: float = 0) -> list[Image]:
     """The outlines of the thick parts, each taken at the lowest level of depth that sets it apart."""
     cores: list[Image] = []
     for level in levels:
-        thick = cv2.compare(depth, (level,), cv2.CMP_GT)
+        thick = above(depth, level)
         outlines, nesting = cv2.findContours(thick, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
         if cores and len(outlines) < 2:
             continue
@@ -34,14 +34,15 @@ def find_cores(depth: Floats, levels: list[float], least_area: float, inset: flo
 
 def share_out(mask: Image, cores: list[Image]) -> list[Image]:
     """A mask for each core, of the pixels nearest to it by a path within the shape."""
-    markers = np.zeros(mask.shape, np.uint8)
+    seeds = np.zeros_like(mask)
     for index, core in enumerate(cores):
-        cv2.drawContours(markers, [core], 0, (index + 1,), cv2.FILLED)
-    markers = (markers & mask) | (~cv2.dilate(mask, _NEIGHBOURS, iterations=3) & np.uint8(_BELT))
-    labels = cv2.watershed(cv2.cvtColor(mask, cv2.COLOR_GRAY2BGR), markers.astype(np.int32)).astype(np.uint8)
-    labels = cv2.threshold(labels, _BELT - 1, 0, cv2.THRESH_TOZERO_INV)[1]
-    labels = cv2.copyTo(labels, labels, cv2.dilate(labels, _NEIGHBOURS)) & mask
-    shares = (cv2.compare(labels, (index + 1,), cv2.CMP_EQ) for index in range(len(cores)))
+        cv2.drawContours(seeds, [core], 0, (index + 1,), cv2.FILLED)
+    belt = cv2.threshold(cv2.dilate(mask, NEIGHBOURS, iterations=3), 0, _BELT, cv2.THRESH_BINARY_INV)[1]
+    markers = either(both(seeds, mask), belt).astype(np.int32)
+    flooded = cv2.watershed(cv2.cvtColor(mask, cv2.COLOR_GRAY2BGR), markers).astype(np.uint8)
+    labels = cv2.threshold(flooded, _BELT - 1, 0, cv2.THRESH_TOZERO_INV)[1]
+    labels = both(cv2.copyTo(labels, labels, cv2.dilate(labels, NEIGHBOURS)), mask)
+    shares = (equal(labels, index + 1) for index in range(len(cores)))
     return [share for share in shares if cv2.countNonZero(share)]
 
 

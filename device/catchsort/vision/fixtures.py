@@ -5,10 +5,10 @@ import numpy as np
 
 from catchsort.types import Image
 from catchsort.vision.blobs import Blobs
+from catchsort.vision.masks import NEIGHBOURS, above, both, either, equal
 
 _FULL = 200
 _SAME = (16, 16, 16)
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Fixtures:
@@ -23,14 +23,14 @@ class Fixtures:
     ) -> Image:
         """A mask of the fixtures, after `wait` more of the time that it takes to become one."""
         doubtful = covered & (beltlike | glare | ~blobs.mask(blobs.riding & blobs.steady))
-        cv2.copyTo(picture, cv2.compare(self._votes, (0,), cv2.CMP_EQ), self._colour)
-        same = cv2.inRange(cv2.absdiff(picture, self._colour), (0, 0, 0), _SAME) & doubtful
+        cv2.copyTo(picture, equal(self._votes, 0), self._colour)
+        same = both(cv2.inRange(cv2.absdiff(picture, self._colour), (0, 0, 0), _SAME), doubtful)
         cv2.copyTo(picture, same, self._colour)
         vote = np.uint8(max(1, round(_FULL * min(0.25, wait))))
         self._votes = cv2.add(cv2.subtract(self._votes, ~same & vote), same & vote) & covered
-        likely = (blobs.mask(blobs.fixed) | beltlike | glare) & cv2.compare(
-            self._votes, (0.3 * _FULL,), cv2.CMP_GE
+        likely = both(
+            either(either(blobs.mask(blobs.fixed), beltlike), glare), above(self._votes, 0.3 * _FULL - 1)
         )
-        again = cv2.compare(self._votes, (int(vote),), cv2.CMP_GT)
-        settled = cv2.compare(self._votes, (_FULL,), cv2.CMP_GE) | likely
-        return cv2.dilate(settled, _NEIGHBOURS) & same & again
+        again = above(self._votes, int(vote))
+        settled = either(above(self._votes, _FULL - 1), likely)
+        return both(both(cv2.dilate(settled, NEIGHBOURS), same), again)

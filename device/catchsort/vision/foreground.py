@@ -11,6 +11,7 @@ from catchsort.vision.background import Background
 from catchsort.vision.blobs import Blobs
 from catchsort.vision.fixtures import Fixtures
 from catchsort.vision.glare import find_glare
+from catchsort.vision.masks import NEIGHBOURS, without
 from catchsort.vision.perforations import Perforations
 from catchsort.vision.seams import could_hold_seam, find_seams
 
@@ -22,7 +23,6 @@ _STAY_SECONDS = 20.0
 """The same, while the belt stands or its motion cannot be seen."""
 _MOST_COVERED = 0.8
 _LANE_SLACK = (16, 6, 6)
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _HALO = np.ones((5, 5), np.uint8)
 
 
@@ -67,8 +67,8 @@ class Foreground:
             self.mask = cv2.morphologyEx(self.mask, cv2.MORPH_CLOSE, _HALO)
         elif self.background.has_edges():
             self.mask = self.background.bridge(self.mask)
-        self.ignored = cv2.dilate(self._glare(), _NEIGHBOURS) if self._glaring else None
-        mask = self.mask if self.ignored is None else cv2.medianBlur(self.mask & ~self.ignored, 3)
+        self.ignored = cv2.dilate(self._glare(), NEIGHBOURS) if self._glaring else None
+        mask = self.mask if self.ignored is None else cv2.medianBlur(without(self.mask, self.ignored), 3)
         blobs = Blobs(mask)
         if could_hold_seam(blobs.bottom - blobs.top, len(mask)) and (seams := find_seams(mask)) is not None:
             self.ignored = seams if self.ignored is None else self.ignored | seams
@@ -98,6 +98,8 @@ class Foreground:
         else:
             self._glaring = False
         covered = cv2.dilate(self.mask, _HALO)
-        self.background.learn(self._plain, ~covered, min(0.5, elapsed / _MEMORY_SECONDS), fixtures)
+        self.background.learn(
+            self._plain, cv2.bitwise_not(covered), min(0.5, elapsed / _MEMORY_SECONDS), fixtures
+        )
         if self.perforations.found or self._lessons % 4 == 0:
             self.perforations.learn(picture, 0.5 if self.perforations.found else 0.3)

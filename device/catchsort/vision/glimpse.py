@@ -10,12 +10,12 @@ from catchsort.vision.background import Background
 from catchsort.vision.body import Body
 from catchsort.vision.closeup import CloseUp
 from catchsort.vision.length import body_length
+from catchsort.vision.masks import NEIGHBOURS
 from catchsort.vision.viewport import Viewport
 
 _MARGIN = 4
 _BURNT = 245
 _MOST_DAZZLE = 0.05
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Glimpse:
@@ -46,9 +46,9 @@ class Glimpse:
         ]
         self.whole = not any(at_edge and side.max() > max(1.5, 0.3 * body.radius) for at_edge, side in sides)
         """The edge of the view cuts off no more than limbs."""
-        rim = cv2.subtract(mask, cv2.erode(mask, _NEIGHBOURS))
+        rim = cv2.subtract(mask, cv2.erode(mask, NEIGHBOURS))
         # Motion blurs the front and back of an animal but not its sides, hence the better part of the rim.
-        step = float(sum(cv2.meanStdDev(close.evidence.steps[window], mask=rim))[0, 0])
+        step = sum(part.item() for part in cv2.meanStdDev(close.evidence.steps[window], mask=rim))
         self.crispness = step / (cv2.mean(contrast, mask)[0] + 1)
         """How abruptly it stands out from the belt: near 1 in focus, near 0 for glare or shade."""
         burnt = cv2.inRange(close.picture[window], (_BURNT, 0, 0), (255, 255, 255)) & mask

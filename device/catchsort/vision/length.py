@@ -18,7 +18,7 @@ _MOST_STEPS = 80
 _ARM = 0.55
 _LONGEST_TAIL = 2.6
 """In radii. What swells again after a waist thinner than `_ARM`, and runs on further than this, is a claw."""
-_TIP = 0.68
+_TIP = 0.76
 """The depth, in pixels, at which a tip is taken to end. An antenna is thinner."""
 
 

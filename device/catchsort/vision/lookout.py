@@ -6,6 +6,7 @@ from catchsort.types import Direction, Frame, Image, Sighting
 from catchsort.vision.census import Census, Look
 from catchsort.vision.foreground import Foreground
 from catchsort.vision.inspector import Inspector
+from catchsort.vision.masks import either
 from catchsort.vision.odometer import Grain, Odometer
 from catchsort.vision.tracking import Pairs
 from catchsort.vision.viewport import Box, Viewport
@@ -51,7 +52,11 @@ class Lookout:
         if len(blobs) and len(self.blobs):
             pairs = Pairs(self.blobs, blobs)
             ride = pairs.link(pairs.common_step(odometer.pace * (frame.time - odometer.time)))
-        grain = None if ride and ride.unanimous else Grain(self._picture, picture, covered | foreground.mask)
+        grain = (
+            None
+            if ride and ride.unanimous
+            else Grain(self._picture, picture, either(covered, foreground.mask))
+        )
         travel = odometer.travel
         odometer.advance(frame.time, ride.step if ride else None, grain)
         if self.proof is not None and len(blobs):

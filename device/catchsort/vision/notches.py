@@ -7,6 +7,7 @@ import numpy as np
 
 from catchsort.types import Image
 from catchsort.vision.body import Body
+from catchsort.vision.masks import above
 
 _TRUNK = 0.43
 """Parts thinner than this share of the body are limbs, and are left out of the outline."""
@@ -16,7 +17,7 @@ class Notches:
     def __init__(self, body: Body, usual_radius: float) -> None:
         self._inset = _TRUNK * min(body.radius, 1.15 * usual_radius)
         self._unit = max(usual_radius, 0.7 * body.radius)
-        trunk = cv2.compare(body.depth, (self._inset,), cv2.CMP_GT)
+        trunk = above(body.depth, self._inset)
         outlines, _ = cv2.findContours(trunk, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
         self.elongation = sum(cv2.arcLength(outline, True) for outline in outlines) ** 2 / body.area
         """Its squared perimeter over its area, which neither size nor curling changes."""
@@ -47,7 +48,7 @@ class Notches:
 
     def _find(self) -> list[tuple[float, int]]:
         # cv2.convexityDefects refuses an outline that touches itself, as these often do.
-        corners = np.sort(cv2.convexHull(self._outline, returnPoints=False).ravel())
+        corners = np.sort(cv2.convexHull(self._outline, returnPoints=False).ravel().astype(int))
         points = self._outline.reshape(-1, 2).astype(np.float32).view(np.complex64).ravel()
         if len(corners) < 3:
             return []

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from catchsort.types import Floats, Image
+from catchsort.vision.masks import NEIGHBOURS, above, both, without
 
 _LEAST_RHYTHM = 0.67
 """How like a row must be to itself moved along. Rows of animals stay under it."""
@@ -12,7 +13,6 @@ _LEAST_DEPTH = 0.05
 _FEW_HOLES = 10
 """In one lane of the view. So few could be animals in single file, unless each is very short."""
 _SHORT_HOLE = 0.045
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Perforations:
@@ -21,7 +21,7 @@ class Perforations:
     def __init__(self, across: int) -> None:
         self.found = False
         self._belief = np.zeros(across)
-        self._lanes = np.zeros((across, 1), np.uint8)
+        self._lanes: Image = np.zeros((across, 1), np.uint8)
         self._hole = self._band = 0.0
         self._dark = True
         self._colours = (np.zeros(3), np.zeros(3))
@@ -102,20 +102,18 @@ class Perforations:
         light = cv2.extractChannel(picture, 0)
         plugged = self.plug(light, top, zoom)
         alike = cv2.inRange(picture, *self._colours)
-        alike &= self._lane_mask(picture, top, zoom)
+        alike = both(alike, self._lane_mask(picture, top, zoom))
         holes = cv2.morphologyEx(
             alike, cv2.MORPH_TOPHAT, np.ones((1, round(self._hole * zoom) | 1), np.uint8)
         )
-        rims = cv2.dilate(holes, np.ones((5, 5), np.uint8)) & cv2.compare(
-            cv2.absdiff(light, plugged), (3,), cv2.CMP_GT
-        )
+        rims = both(cv2.dilate(holes, np.ones((5, 5), np.uint8)), above(cv2.absdiff(light, plugged), 3))
         filling = cv2.insertChannel(plugged, belt.copy(), 0)
-        return cv2.copyTo(filling, rims, picture.copy()), cv2.dilate(holes, _NEIGHBOURS) | rims
+        return cv2.copyTo(filling, rims, picture.copy()), cv2.dilate(holes, NEIGHBOURS) | rims
 
     def without_holes(self, mask: Image, holes: Image, zoom: int) -> Image:
         """An animal's mask, with what could be a hole only where the body lies on both sides of it."""
-        sure = mask & ~holes
-        body = cv2.morphologyEx(sure, cv2.MORPH_OPEN, _NEIGHBOURS)
+        sure = without(mask, holes)
+        body = cv2.morphologyEx(sure, cv2.MORPH_OPEN, NEIGHBOURS)
         reach = round(self._hole * zoom) | 1
         spans = ((reach, 1), (1, reach)) if self._all_over else ((round(self._band * zoom) | 1, 1),)
         for span in spans:

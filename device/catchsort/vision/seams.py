@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from catchsort.types import Image
+from catchsort.vision.masks import both, without
 
 _SEAM_SPAN = 0.7
 _SEAM_SLANT = np.radians(40)
@@ -18,7 +19,7 @@ def find_seams(mask: Image) -> Image | None:
     across = len(mask)
     widest = across // 18 | 1
     thin = cv2.morphologyEx(mask, cv2.MORPH_TOPHAT, np.ones((1, widest + 2), np.uint8))
-    edges = thin & ~np.roll(thin, 1, axis=1)
+    edges = without(thin, np.roll(thin, 1, axis=1))
     # Turned on its side, so that the angles of interest form one range.
     span = {"min_theta": np.pi / 2 - _SEAM_SLANT, "max_theta": np.pi / 2 + _SEAM_SLANT}
     lines = cv2.HoughLines(cv2.transpose(edges), 2, np.pi / 180, round(0.3 * across), **span)
@@ -31,4 +32,4 @@ def find_seams(mask: Image) -> Image | None:
             cv2.line(seams, (int(columns[0]), 0), (int(columns[-1]), across - 1), (255,))
     if not seams.any():
         return None
-    return thin & cv2.dilate(seams, np.ones((1, widest + 6), np.uint8), anchor=(widest + 2, 0))
+    return both(thin, cv2.dilate(seams, np.ones((1, widest + 6), np.uint8), anchor=(widest + 2, 0)))

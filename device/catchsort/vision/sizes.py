@@ -1,6 +1,8 @@
 """The usual size and shape of one animal, learnt from those that have gone by."""
 
 import math
+import statistics
+from collections import deque
 
 import numpy as np
 
@@ -28,6 +30,7 @@ class Sizes:
         """How notched single animals are, as with claws held out; see `Notches.second`."""
         self.elongation = math.inf
         self._seen: dict[int, tuple[float, ...]] = {}
+        self._builds: deque[float] = deque(maxlen=_WINDOW // 2)
         self._alike = self._added = self._ignored = 0
 
     @property
@@ -55,6 +58,16 @@ class Sizes:
         self._added, self._ignored = self._added + 1, 0
         if not self.settled or self._added % 6 == 0:
             self._refit()
+
+    def vet(self, length: float, radius: float) -> float | None:
+        """The length, unless it is so far out of proportion that it must have taken in a claw."""
+        builds, build = self._builds, length / radius
+        plausible = True
+        if len(builds) >= 8:
+            low, usual, high = statistics.quantiles(builds)
+            plausible = build < usual + max(0.2 * usual, 3 * (high - low))
+        builds.append(build)
+        return length if plausible else None
 
     def ignored(self) -> None:
         self._ignored += 1

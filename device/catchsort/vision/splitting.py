@@ -14,6 +14,7 @@ from catchsort.types import Floats, Image
 from catchsort.vision.body import Body
 from catchsort.vision.closeup import CloseUp
 from catchsort.vision.cores import find_cores, share_out
+from catchsort.vision.masks import NEIGHBOURS, below, both
 from catchsort.vision.notches import Notches
 from catchsort.vision.sizes import Sizes
 
@@ -35,7 +36,6 @@ _PLUMP = 7
 _LARGE = 0.45
 _OUTSIZE = 3.0
 """Deviations of area above the usual."""
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Splitter:
@@ -85,7 +85,7 @@ class Splitter:
         small, large = sorted((first, second), key=lambda body: body.area)
         if not small.near(large, 2 * self._radius):
             return -1
-        seam = cv2.dilate(small.mask, _NEIGHBOURS) & large.mask
+        seam = cv2.dilate(small.mask, NEIGHBOURS) & large.mask
         waist = cv2.minMaxLoc(depth, seam)[1] / min(first.radius, second.radius)
         needed = max(float(np.interp(waist, *_LEAST_PIECE)), self._sizes.runt * (waist > 0.3)) * self._usual
         if 0 < waist < _VAGUE_WAIST and needed < small.area < self._usual and self._is_vague(seam, depth):
@@ -94,13 +94,15 @@ class Splitter:
         if waist > 0:
             return shortfall if shortfall <= 0 else min(shortfall, 1) + 2 * waist
         # A part of the belt's own colour can leave a gap in one animal.
-        gap = cv2.dilate(small.mask, _NEIGHBOURS, iterations=round(self._radius)) & large.mask
+        gap = cv2.dilate(small.mask, NEIGHBOURS, iterations=round(self._radius)) & large.mask
         return min(shortfall, 0.01) if cv2.countNonZero(gap) else -1
 
     def _is_vague(self, seam: Image, depth: Floats) -> bool:
         """Whether a waist may be no more than a patch of the belt's colour on the animal."""
-        around = cv2.dilate(seam, _NEIGHBOURS, iterations=round(0.4 * self._radius) + 1)
-        return self._close.evidence.is_vague(cv2.findNonZero(around & cv2.inRange(depth, (0.5,), (1.2,))))
+        around = cv2.dilate(seam, NEIGHBOURS, iterations=round(0.4 * self._radius) + 1)
+        return self._close.evidence.is_vague(
+            cv2.findNonZero(both(around, cv2.inRange(depth, (0.5,), (1.2,))))
+        )
 
     def _untangle(self, body: Body, least_excess: float = 0) -> list[Body]:
         """Cuts animals that lie along or across each other, and marks those that it cannot part cleanly."""
@@ -134,13 +136,11 @@ class Splitter:
 
     def _cut_along_edges(self, body: Body) -> list[Body]:
         """Parts smooth, plump bodies that are packed too closely for their outline to show it."""
-        steps = cv2.morphologyEx(cv2.blur(self._close.picture, (3, 3)), cv2.MORPH_GRADIENT, _NEIGHBOURS)
+        steps = cv2.morphologyEx(cv2.blur(self._close.picture, (3, 3)), cv2.MORPH_GRADIENT, NEIGHBOURS)
         edges: Image = cv2.transform(steps, np.array([[1.0, 2, 2]]))
         best: list[Image] = []
         for limit in np.percentile(edges[body.mask > 0], (70, 55)).tolist():
-            smooth = cv2.distanceTransform(
-                body.mask & cv2.compare(edges, (limit,), cv2.CMP_LE), cv2.DIST_L2, 3
-            )
+            smooth = cv2.distanceTransform(both(body.mask, below(edges, limit + 1)), cv2.DIST_L2, 3)
             cores = find_cores(
                 smooth, [waist * self._radius for waist in _WAISTS[1:3]], 0.3 * self._usual, inset=3
             )

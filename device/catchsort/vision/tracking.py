@@ -84,6 +84,5 @@ class Pairs:
             return None
         weights = self._size[riders] / (0.05 + self._unlike[parents, columns][riders]) ** 2
         mean = float(own.real[riders] @ weights / weights.sum())
-        return Ride(
-            mean, np.count_nonzero(np.abs(own.real[riders] - mean) < 0.4) >= max(2, 0.7 * len(weights))
-        )
+        agreeing = int(np.count_nonzero(np.abs(own.real[riders] - mean) < 0.4))
+        return Ride(mean, agreeing >= max(2, 0.7 * len(weights)))
