@@ -42,11 +42,6 @@ class Background:
         self.gain = ratios[(0, 1, 2), starts + third // 2]
         return cv2.bitwise_not(cv2.inRange(self.levelled(picture), self._low, self._high))
 
-    def glare_share(self, first: complex, last: complex) -> float:
-        """How much of the box between two corners is far brighter than its lanes."""
-        box = self._glare[int(first.imag) : int(last.imag) + 1, int(first.real) : int(last.real) + 1]
-        return np.count_nonzero(box) / max(1, box.size)
-
     def has_edges(self, window: Window = np.s_[:, :]) -> bool:
         return cv2.countNonZero(self._edges[window]) > 0
 
@@ -98,7 +93,7 @@ class Background:
         ranked = np.sort(self.expected[:, 5::16], axis=1)
         self.lanes = cv2.repeat(ranked[:, ranked.shape[1] // 2, None], 1, self.expected.shape[1])
         self._edges = above(cv2.extractChannel(cv2.subtract(lightest, darkest), 0), _EDGE)
-        self._glare = cv2.inRange(cv2.subtract(self.expected, self.lanes), (_EDGE, 0, 0), (255, 255, 255))
+        self.glare = cv2.inRange(cv2.subtract(self.expected, self.lanes), (_EDGE, 0, 0), (255, 255, 255))
         # What stands out from its lane, as glare does, also comes and goes.
         flicker = cv2.convertScaleAbs(cv2.absdiff(self.expected, self.lanes), alpha=_FLICKER)
         darkest, lightest = cv2.subtract(darkest, flicker), cv2.add(lightest, flicker)

@@ -106,7 +106,9 @@ class Census:
             else:
                 if index >= 0:
                     candidate.unseen = 0
-                elif not self._inspector.under_glare(candidate.heart):
+                elif not self._inspector.foreground.obscured(
+                    candidate.heart - 1 - 1j, candidate.heart + 1 + 1j
+                ):
                     candidate.unseen += 1
                 hidden = index < 0 and abs(x - candidate.seen_x) > _LONGEST_HIDDEN * along
                 keep = x < self._line + _LATEST * along + 2 * abs(look.step) and not hidden
@@ -172,6 +174,15 @@ class Census:
             if one.blob == index
             or (one.blob < 0 < one.centre.real < self._along and one.could_be(area, blobs.y[index]))
         ]
+        # One that strayed onto a patch of glare or a neighbour is taken back.
+        known += [
+            one
+            for one in self._candidates
+            if 0 <= one.blob != index
+            and any(
+                abs(one.centre - new.centre) < 1.2 * min(new.radius, self._sizes.radius) for new in glimpses
+            )
+        ]
         # Glare, a seam or a hole can break up an animal that was seen whole before.
         for one in self._candidates:
             if one.outline and (pieces := [glimpse for glimpse in glimpses if one.has_piece(glimpse)]):
@@ -189,6 +200,8 @@ class Census:
             x = glimpse.centre.real
             if glimpse in matches:
                 one = matches[glimpse]
+            elif revisited and not glimpse.clear:
+                continue
             else:
                 one = Candidate(glimpse.centre, glimpse.heart, x - blobs.travel[index], x, votes=-revisited)
                 self._candidates.append(one)
@@ -232,11 +245,11 @@ class Census:
 
     def _twin(self, candidate: Candidate) -> bool:
         """It lies where no second body would fit beside one that is already counted."""
-        reach = 1.1 * self._sizes.radius
-        group = (one for one in self._candidates if one.counted and one.blob == candidate.blob >= 0)
         return any(
-            max(abs(one.centre - candidate.centre), abs(one.heart - candidate.heart) / 1.5) < reach
-            for one in group
+            max(abs(one.centre - candidate.centre), abs(one.heart - candidate.heart) / 1.5)
+            < (1.1 if one.blob == candidate.blob else 1.7) * self._sizes.radius
+            for one in self._candidates
+            if one.counted
         )
 
     def _crossing(self, last: Look, look: Look, was: complex, now: complex) -> Crossing:

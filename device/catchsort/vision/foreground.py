@@ -75,6 +75,16 @@ class Foreground:
             blobs = Blobs(mask & ~seams)
         return blobs
 
+    def obscured(self, first: complex, last: complex) -> float:
+        """How much of the box between two corners lies under glare or a seam."""
+        window = np.s_[
+            max(0, int(first.imag)) : int(last.imag) + 1, max(0, int(first.real)) : int(last.real) + 1
+        ]
+        hidden = self.background.glare[window]
+        if self.ignored is not None:
+            hidden = hidden | self.ignored[window]
+        return int(np.count_nonzero(hidden)) / max(1, hidden.size)
+
     def _glare(self) -> Image:
         return find_glare(self.background.levelled(self._plain), self.background.expected)
 

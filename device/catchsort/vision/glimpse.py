@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from catchsort.types import Image, View
-from catchsort.vision.background import Background
 from catchsort.vision.body import Body
 from catchsort.vision.closeup import CloseUp
+from catchsort.vision.foreground import Foreground
 from catchsort.vision.length import body_length
 from catchsort.vision.masks import NEIGHBOURS
 from catchsort.vision.viewport import Viewport
@@ -22,7 +22,7 @@ class Glimpse:
     """Points and sizes are the map's, except `extent` and `length`, which are the frame's."""
 
     def __init__(
-        self, image: Image, viewport: Viewport, belt: Background, close: CloseUp, body: Body
+        self, image: Image, viewport: Viewport, belt: Foreground, close: CloseUp, body: Body
     ) -> None:
         self.body = body
         self._viewport, self._belt, self._corner, self._zoom = viewport, belt, close.corner, close.zoom
@@ -52,12 +52,16 @@ class Glimpse:
         self.crispness = step / (cv2.mean(contrast, mask)[0] + 1)
         """How abruptly it stands out from the belt: near 1 in focus, near 0 for glare or shade."""
         burnt = cv2.inRange(close.picture[window], (_BURNT, 0, 0), (255, 255, 255)) & mask
-        self.dazzle = cv2.countNonZero(burnt) / body.area + belt.glare_share(first, last)
-        """Roughly, the share of it that is burnt out or under glare."""
+        self.dazzle = cv2.countNonZero(burnt) / body.area + belt.obscured(first, last)
+        """Roughly, the share of it that is burnt out, or under glare or a seam."""
+
+    @property
+    def clear(self) -> bool:
+        return self.dazzle < _MOST_DAZZLE
 
     @property
     def good(self) -> bool:
-        return self.whole and not self.body.clump and self.dazzle < _MOST_DAZZLE
+        return self.whole and not self.body.clump and self.clear
 
     @property
     def length(self) -> float:
@@ -73,7 +77,7 @@ class Glimpse:
             min(first.real, first.imag, self._viewport.along - last.real, self._viewport.across - last.imag)
             >= 0
         )
-        if not inside or self._belt.glare_share(first, last) >= _MOST_DAZZLE:
+        if not inside or self._belt.obscured(first, last) >= _MOST_DAZZLE:
             return None
         later = copy.copy(self)
         later.view = View(self._viewport.crop(image, first, last), self.view.mask)

@@ -1,5 +1,7 @@
 """Turns one blob into a glimpse of each animal in it."""
 
+import numpy as np
+
 from catchsort.types import Image
 from catchsort.vision.blobs import LEAST_SHARE, Blobs
 from catchsort.vision.body import Body
@@ -13,6 +15,7 @@ from catchsort.vision.viewport import Viewport
 _LEAST_CRISPNESS = 0.18
 _MOST_SLENDER = 90
 """Area over the square of the radius, beyond which a thing is a line rather than an animal."""
+_LIMB = 0.3
 _SHADE_EVERY = 8
 
 
@@ -23,6 +26,8 @@ class Inspector:
         self._inspections = 0
 
     def inspect(self, image: Image, blobs: Blobs, index: int) -> list[Glimpse]:
+        if self._is_limb(blobs, index):
+            return []
         sizes, area = self.sizes, float(blobs.area[index])
         usual = min(sizes.area, 2 * area) if sizes.known else min(area, 0.03 * blobs.labels.size)
         close = close_up(image, self.viewport, self.foreground, blobs, index, usual)
@@ -33,14 +38,20 @@ class Inspector:
         self._inspections += 1
         if bodies and (not sizes.settled or self._inspections % _SHADE_EVERY == 0):
             self.foreground.note_shade(close.evidence.shade_tint())
-        glimpses = (Glimpse(image, self.viewport, self.foreground.background, close, body) for body in bodies)
+        glimpses = (Glimpse(image, self.viewport, self.foreground, close, body) for body in bodies)
         return [glimpse for glimpse in glimpses if glimpse.crispness >= _LEAST_CRISPNESS]
 
-    def under_glare(self, point: complex) -> bool:
-        x, y = max(0, int(point.real)), max(0, int(point.imag))
-        ignored = self.foreground.ignored
-        passing = ignored is not None and bool(ignored[y : y + 3, x : x + 3].any())
-        return passing or self.foreground.background.glare_share(complex(x, y), complex(x + 2, y + 2)) > 0
+    def _is_limb(self, blobs: Blobs, index: int) -> bool:
+        """Too small for this lot, and right beside something larger."""
+        sizes, area = self.sizes, blobs.area[index]
+        if area > min(_LIMB, sizes.runt) * sizes.area:
+            return False
+        reach = round(2 * sizes.radius)
+        top, left = (max(0, int(edge[index]) - reach) for edge in (blobs.top, blobs.left))
+        around = np.unique(
+            blobs.labels[top : int(blobs.bottom[index]) + reach, left : int(blobs.right[index]) + reach]
+        )
+        return bool(blobs.area[around[around > 0] - 1].max(initial=0) > 2 * area)
 
     def _plausible(self, body: Body, close: CloseUp) -> bool:
         area, radius = body.area / close.zoom**2, body.radius / close.zoom

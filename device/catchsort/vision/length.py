@@ -15,7 +15,7 @@ _BLUNT = 0.62
 _SWING = 0.3
 """Radians to either side at which the way ahead is felt."""
 _MOST_STEPS = 80
-_ARM = 0.55
+_ARM = 0.45
 _LONGEST_TAIL = 2.6
 """In radii. What swells again after a waist thinner than `_ARM`, and runs on further than this, is a claw."""
 _TIP = 0.76

@@ -60,12 +60,12 @@ class Sizes:
             self._refit()
 
     def vet(self, length: float, radius: float) -> float | None:
-        """The length, unless it is so far out of proportion that it must have taken in a claw."""
+        """The length, unless it is so far out of proportion that it took in a claw or lost the tail."""
         builds, build = self._builds, length / radius
         plausible = True
         if len(builds) >= 8:
             low, usual, high = statistics.quantiles(builds)
-            plausible = build < usual + max(0.2 * usual, 3 * (high - low))
+            plausible = abs(build - usual) < max(0.2 * usual, 3 * (high - low))
         builds.append(build)
         return length if plausible else None
 
