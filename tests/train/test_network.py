@@ -17,6 +17,7 @@ from catchsort_train.network import loop
 from catchsort_train.network.backbones import load_backbone
 from catchsort_train.network.batches import Batches
 from catchsort_train.network.classifier import Classifier
+from catchsort_train.network.novelty import Novelty, novelties
 from catchsort_train.network.team import Team
 from catchsort_train.recipes.base import FitOptions
 from catchsort_train.recipes.networks import NETWORKS
@@ -127,3 +128,16 @@ def test_torchrun_trains_with_two_processes(tmp_path):
     assert json.loads(result.stdout)["health"]["photo"]["accuracy"] is not None
     assert result.stderr.count("Epoch 2 of 2, 2 processes") == 1
     assert (tmp_path / "run" / "float.onnx").exists()
+
+
+def test_a_broad_task_does_not_take_in_the_other_tasks_species():
+    torch.manual_seed(0)
+    shrimp, crabs = 0.5 + 0.3 * torch.randn(1200, 40), torch.randn(1200, 40)
+    two_species, one_species = (
+        [Novelty(shrimp[:500]), Novelty(crabs[:500])],
+        [Novelty(half) for half in crabs[:1000].split(500)],
+    )
+    limit = 1.3 * novelties(two_species, crabs[1000:])[:, 1].quantile(0.97)
+    assert (two_species[1](shrimp[1000:]) < limit).all()
+    assert (novelties(two_species, shrimp[1000:])[:, 1] > limit).float().mean() > 0.95
+    assert (novelties(one_species, crabs[1000:]) < limit).float().mean() > 0.98

@@ -11,7 +11,7 @@ from catchsort.types import Floats
 from catchsort_export.convert import to_onnx
 from catchsort_train.examples import Example, as_cases
 from catchsort_train.network.classifier import Classifier
-from catchsort_train.network.novelty import Novelty, describe
+from catchsort_train.network.novelty import Novelty, describe, novelties
 from catchsort_train.network.team import Team, own_device
 
 VIEWS_FOR_NOVELTY = 3
@@ -37,7 +37,7 @@ class Deployed(nn.Module):
         local = maps[-1].permute(0, 2, 3, 1) @ self.weight + self.bias
         probability = local.mean((1, 2)).sigmoid()
         description = describe(maps)
-        outputs = [*probability.unbind(1), torch.stack([task(description) for task in self.novelty], 1)]
+        outputs = [*probability.unbind(1), novelties(self.novelty, description)]
         if "health" in self.network.tasks:
             health = self.network.tasks.index("health")
             sick = local[..., health].relu()
@@ -58,7 +58,7 @@ class Features(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         maps = self.network.maps(pixels)
         description = describe(maps)
-        return maps[-1].mean((2, 3)), torch.stack([task(description) for task in self.novelty], 1)
+        return maps[-1].mean((2, 3)), novelties(self.novelty, description)
 
 
 def deployable_graph(

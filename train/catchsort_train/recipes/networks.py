@@ -60,7 +60,8 @@ NETWORKS = {
     "convnext-tiny": NetworkRecipe(
         "convnext_tiny.in12k_ft_in1k", optimizer="adamw", adamw_rate=1e-4, frozen_stages=2
     ),
-    "resnet50": NetworkRecipe("resnet50.a1_in1k", sgd_rate=2e-2, frozen_stages=2),
+    # The newer a1 weights have activations so spiky that INT8 ruins their features.
+    "resnet50": NetworkRecipe("resnet50.tv_in1k", frozen_stages=2),
     "vgg16": NetworkRecipe("vgg16.tv_in1k", sgd_rate=2e-3, frozen_stages=3),
     "alexnet": NetworkRecipe("alexnet", sgd_rate=2e-3),
     "efficientnet-v2": NetworkRecipe("tf_efficientnetv2_s.in1k", frozen_stages=2),
