@@ -203,7 +203,10 @@ class Census:
             elif revisited and not glimpse.clear:
                 continue
             else:
-                one = Candidate(glimpse.centre, glimpse.heart, x - blobs.travel[index], x, votes=-revisited)
+                # What turns up well past the line has likelier crawled from where it was counted.
+                late = x > self._line + max(_SPACING * self._along, 3 * look.step)
+                origin = x if late else x - blobs.travel[index]
+                one = Candidate(glimpse.centre, glimpse.heart, origin, x, votes=-revisited)
                 self._candidates.append(one)
             one.place(glimpse, firmly=len(glimpses) > 1 and one.votes >= 3)
             one.blob, one.unseen = index, 0
