@@ -78,3 +78,16 @@ def test_training_and_the_station_see_identical_tensors(run):
 def test_a_folder_that_is_no_run_is_one_line(tmp_path):
     result = export(tmp_path, tmp_path / "model.onnx")
     assert result.exit_code == 1 and "not a finished run" in result.stderr
+
+
+def test_copies_count_as_one_animal_towards_the_miss_rate(tmp_path):
+    for photo in photo_set(tmp_path / "source", animals=24, photos=1).glob("*.png"):
+        folder = tmp_path / "copied" / ("healthy", "sick")[int(photo.stem.split("-")[0]) % 2]
+        folder.mkdir(parents=True, exist_ok=True)
+        for copy in range(8):
+            (folder / f"{copy}-{photo.name}").write_bytes(photo.read_bytes())
+    catchsort(
+        "train", tmp_path / "copied", "--out", tmp_path / "run", "--model", "texture-nb", "--no-augment"
+    )
+    figures = json.loads(export(tmp_path / "run", tmp_path / "model.onnx", "--json").stdout)
+    assert figures["shortfall"] == {"asked": 0.05, "sick": 3}

@@ -151,7 +151,9 @@ def train_run(
         return None
     marker.unlink(missing_ok=True)
     data.write_dataset(split.held_back, run.held_back)
-    model = write_run(run, graph, data.spec(demo=demo), data.cases, split)
+    # Copies of one photo are one animal when thresholds are set, or they would overstate the evidence.
+    cases = replace(data.cases, animals=[str(group) for group in data.groups])
+    model = write_run(run, graph, data.spec(demo=demo), cases, split)
     outcome = _scored(data, split, work / f"scores-{key}.npz", lambda: model)
     outcome.write_predictions(run.predictions)
     marker.write_text(key)
