@@ -64,4 +64,6 @@ class Inspector:
         top += close.corner.imag
         if (top < 1 or top + height > across - 1) and height < min(0.5 * width, 0.1 * across):
             return False  # a rail that has drifted into view
-        return close.displaced is None or body.share_in(close.displaced) < 0.65
+        # A drifting camera shows strips of the background, which are thinner than the animals.
+        stout = self.sizes.known and radius > 0.5 * self.sizes.radius
+        return stout or close.displaced is None or body.share_in(close.displaced) < 0.65
