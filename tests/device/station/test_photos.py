@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 
+from catchsort.model.explain import draw_evidence
 from catchsort.model.spec import InputSpec
 from catchsort.protocol.photos import chosen
 from catchsort.settings import StorageSettings
@@ -64,7 +65,9 @@ def test_the_evidence_is_drawn_where_the_model_found_it(tmp_path):
         cv2.imdecode(np.frombuffer(data, np.uint8), 1) for data in (photo.jpeg, photo.evidence_jpeg)
     )
     assert plain.shape == drawn.shape == (240, 384, 3)
-    assert drawn[120, 192, 2] > 170 and (drawn[10, 10] == plain[10, 10]).all()
+    direct = draw_evidence(View(image, mask), np.ones((5, 5), np.float32), InputSpec())
+    assert np.allclose(drawn[120, 192], direct[250, 400], atol=3) and drawn[120, 192, 2] > plain[120, 192, 2]
+    assert (drawn[10, 10] == plain[10, 10]).all()
 
 
 def test_a_photo_spoilt_by_a_power_cut_blocks_no_others(tmp_path):
