@@ -68,7 +68,8 @@ def infected_cluster(lab: Image, animal: Image) -> Image:
     colours = lab.reshape(-1, 3).take(inside, axis=0).astype(np.float32)
     sample = colours[np.linspace(0, len(colours) - 1, CLUSTER_SAMPLES).astype(int)]
     # Starting from bands of lightness, not at random, gives the same answer on every machine.
-    edges = np.linspace(*np.percentile(sample[:, 0], [1, 99]), CLUSTERS + 1)[1:-1]
+    darkest, lightest = np.percentile(sample[:, 0], [1, 99])
+    edges = np.linspace(darkest, lightest, CLUSTERS + 1)[1:-1]
     bands = np.digitize(sample[:, 0], edges).astype(np.int32)
     criteria = (cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, 30, 0.1)
     centres = cv2.kmeans(sample, CLUSTERS, bands[:, None], criteria, 1, cv2.KMEANS_USE_INITIAL_LABELS)[2]
@@ -94,8 +95,8 @@ def _co_occurrence(grey: Image, region: Image) -> tuple[float, ...]:
     if not both.any():
         return 0, 1, 1, 0, 1  # as for one flat grey
     pairs = 256 * grey[:, :-1][both].astype(np.intp) + grey[:, 1:][both]
-    counts = np.bincount(pairs, minlength=256 * 256).reshape(256, 256)
-    counts = (counts + counts.T).ravel()
+    matrix = np.bincount(pairs, minlength=256 * 256).reshape(256, 256)
+    counts = (matrix + matrix.T).ravel()
     cells = np.flatnonzero(counts)
     (i, j), share = np.divmod(cells, 256), counts[cells] / counts.sum()
     mean = share @ i

@@ -64,7 +64,7 @@ def test_network(name, few_photos, tmp_path, monkeypatch):
     def keep_source(*arguments):
         sources.append(train(*arguments))
         # One step leaves every answer near a half, which any graph would match.
-        torch.nn.init.normal_(sources[0].heads.weight, std=0.02)
+        torch.nn.init.normal_(sources[0].heads.weight, std=1 if name == "alexnet" else 0.02)
         return sources[0]
 
     monkeypatch.setattr(NetworkRecipe, "train", keep_source)

@@ -72,7 +72,7 @@ def labelled_rows(
         for lacking, what in ((~labelled, "label"), (labelled & ~measured, "measurement")):
             if lacking.any():
                 log.warning("%s: %d rows have no %s and are left out", table.path, lacking.sum(), what)
-        for index in np.flatnonzero(labelled & measured):
+        for index in np.flatnonzero(labelled & measured).tolist():
             row = table.rows[index]
             columns = {name: column[index] for name, column in others.items() if column[index]}
             own_id = ids[index] or table.place(row)

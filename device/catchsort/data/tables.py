@@ -235,7 +235,7 @@ def _build_table(path: Path, rows: list[Row], keys: set[str], usual_mark: str | 
         start = rows.index(header) + 1
         if any(map(is_number, header.cells)):
             header, start = Row(0, [""] * len(header.cells)), start - 1
-    body = []
+    body: list[Row] = []
     for row in rows[start:]:
         if any(row.cells[len(header.cells) :]):
             raise DataError(

@@ -131,8 +131,8 @@ def _compare_overlaid(first: Image, second: Image, transform: Floats) -> tuple[f
         first, second, transform = second, first, cv2.invertAffineTransform(transform)
     size = first.shape[::-1]
     overlaid = cv2.warpAffine(second, transform, size, borderMode=cv2.BORDER_REPLICATE)
-    overlap = cv2.warpAffine(np.ones_like(second), transform, size, flags=cv2.INTER_NEAREST)
-    overlap = cv2.erode(overlap, np.ones((5, 5), np.uint8)) > 0
+    covered = cv2.warpAffine(np.ones_like(second), transform, size, flags=cv2.INTER_NEAREST)
+    overlap = cv2.erode(covered, np.ones((5, 5), np.uint8)) > 0
     if overlap.mean() < MIN_OVERLAP * min(1, abs(np.linalg.det(transform[:, :2]))):
         return 0, 1
     # Brightening burns out highlights, so only the tones that both photos hold are compared.

@@ -1,9 +1,9 @@
 """Imputing, clipping and scaling. They exist only as ONNX, so training and the station cannot differ."""
 
-import warnings
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from catchsort.model.spec import INPUT
 from catchsort.types import Floats
@@ -67,13 +67,10 @@ class Cleaning:
         self._least_seen = 0.5 * float(np.median(np.isfinite(rows).mean(axis=1)))
         self._unit = np.where(most > least, np.nanstd(rows, axis=0), 1)
         self._donors = rows[:: -(-len(rows) // MOST_DONORS)]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # SciPy's, about small samples
-            self._fill: Floats = {
-                "zero": lambda: np.zeros(rows.shape[1]),
-                "median": lambda: np.nanmedian(rows, axis=0),
-                "mode": lambda: stats.mode(rows, nan_policy="omit").mode,
-            }.get(self._impute, lambda: np.nanmean(rows, axis=0))()
+        self._fill: Floats = np.zeros(rows.shape[1])
+        if self._impute != "zero":
+            usual = USUAL[self._impute]
+            self._fill = np.array([usual(column[~np.isnan(column)]) for column in rows.T])
 
     def _write_neighbours(self, graph: Graph, rows: str) -> str:
         """For each value, its mean in the nearest rows that have it; nearest by the values that both have."""
@@ -90,6 +87,20 @@ class Cleaning:
         return graph.op(
             "ReduceMean", graph.op("Gather", values, graph.op("Add", nearest, starts)), [2], keepdims=0
         )
+
+
+def _mode(values: Floats) -> float:
+    distinct, counts = np.unique(values, return_counts=True)
+    return float(distinct[counts.argmax()])
+
+
+USUAL: dict[str, Callable[[Floats], Any]] = {
+    "mean": np.mean,
+    "knn": np.mean,
+    "median": np.median,
+    "mode": _mode,
+}
+"""What fills a gap. The neighbours fall back on it where none has the value."""
 
 
 def _fences(rows: Floats) -> tuple[Floats, Floats]:

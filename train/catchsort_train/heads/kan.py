@@ -88,7 +88,7 @@ class Kan:
 
     @torch.no_grad()
     def predict(self, features: Floats) -> Floats:
-        batches = self._inputs(features).split(256)
+        batches = torch.split(self._inputs(features), 256)
         return np.asarray(torch.cat([self._network(batch)[:, 0] for batch in batches]).sigmoid())
 
     def write(self, graph: Graph, features: str) -> str:
@@ -125,7 +125,7 @@ class Kan:
         optimizer = torch.optim.Adam(groups, fused=True)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
         order = torch.cat([torch.randperm(len(labels)) for _ in range(1 + steps * size // len(labels))])
-        for chosen in order[: steps * size].split(size):
+        for chosen in torch.split(order[: steps * size], size):
             odds = self._network(inputs[chosen] + noise * torch.randn(size, inputs.shape[1]))[:, 0]
             loss = nn.functional.binary_cross_entropy_with_logits(odds, labels[chosen], weights[chosen])
             optimizer.zero_grad()

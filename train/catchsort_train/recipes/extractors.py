@@ -54,7 +54,7 @@ class Autoencoder(Extractor):
         options: FitOptions,
         work: Path,
     ) -> "onnx.ModelProto":
-        from catchsort_train.features.autoencoder import train_encoder
+        from catchsort_train.autoencoder import train_encoder
 
         return train_encoder(rows[: len(examples)], self.input, options, stacked=self.stacked)
 

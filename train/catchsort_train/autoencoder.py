@@ -31,7 +31,7 @@ def train_encoder(pixels: Floats, spec: InputSpec, options: FitOptions, *, stack
     encoder = _train(FIRST, 2 * grey - 1, grey, nn.Sigmoid(), options)
     if stacked:
         with torch.no_grad():
-            features = torch.cat([encoder(2 * batch - 1) for batch in grey.split(256)])
+            features = torch.cat([encoder(2 * batch - 1) for batch in torch.split(grey, 256)])
         encoder += _train(SECOND, features, features, nn.Identity(), options)
     graph = Graph(spec)
     maps = graph.op("Mul", graph.op("Cast", INPUT, to=onnx.TensorProto.FLOAT), 2 * GREY)
@@ -65,7 +65,7 @@ def _train(
     least, waited = float("inf"), 0
     for epoch in range(1, 1 + (options.epochs or EPOCHS)):
         mean = 0.0
-        for chosen in torch.randperm(len(inputs)).split(options.batch_size or BATCH):
+        for chosen in torch.split(torch.randperm(len(inputs)), options.batch_size or BATCH):
             loss = nn.functional.mse_loss(network(inputs[chosen]), targets[chosen])
             optimizer.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]

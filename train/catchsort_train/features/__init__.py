@@ -1,1 +1,0 @@
-"""Features for the photo recipes whose head is fitted apart."""
