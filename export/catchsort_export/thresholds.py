@@ -97,7 +97,7 @@ def quality_limits(fitted: Cases, spec: InputSpec) -> QualitySpec:
     small = np.quantile([quality.size for quality in measured], 0.05)
     return QualitySpec(
         least_size=float(min(0.5 * small, 0.17 * (spec.width * spec.height) ** 0.5)),
-        least_sharpness=float(0.6 * np.quantile([quality.sharpness for quality in measured], 0.02)),
+        least_sharpness=float(0.7 * np.quantile([quality.sharpness for quality in measured], 0.02)),
         most_glare=float(min(1, 0.2 + np.quantile([quality.glare for quality in measured], 0.95))),
     )
 
