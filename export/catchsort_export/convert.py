@@ -50,5 +50,6 @@ def _gelu(self: Any, approximate: str = "none") -> Any:
 
     MaxViT asks for the tanh approximation, which lies within 0.001 of this.
     """
-    root_two, one, half = (op.Constant(value_float=value) for value in (2**0.5, 1.0, 0.5))
+    constants: list[Any] = [op.Constant(value_float=value) for value in (2**0.5, 1.0, 0.5)]
+    root_two, one, half = constants
     return op.Mul(op.Mul(self, op.Add(op.Erf(op.Div(self, root_two)), one)), half)
