@@ -1,12 +1,9 @@
 """Opens OpenCV's captures quietly: their failures are reported as one CameraError instead."""
 
-import os
-
 import cv2
 
 
 def open_capture(source: str, backend: int, parameters: list[int] | None = None) -> cv2.VideoCapture:
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     # OpenCV 5 moved setLogLevel.
     getattr(cv2.utils, "logging", cv2).setLogLevel(0)
     return cv2.VideoCapture(source, backend, parameters or [])
