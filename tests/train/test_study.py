@@ -169,7 +169,7 @@ def test_compare_shares_features_resumes_and_goes_on_without_weights(photos, tmp
 
 
 def test_compare_recommends_nothing_that_may_be_chance(tmp_path):
-    table = measurement_table(tmp_path / "noise.csv", effect=0)
+    table = measurement_table(tmp_path / "noise.csv", animals=120, effect=0)
     (result,) = catchsort_json("compare", table, "--label", "sex", "--model", "*-nb,*-knn", "--out", tmp_path)
     assert result["tasks"]["sex"]["recommended"] is None
 

@@ -25,6 +25,8 @@ HEADS = {
     "nb": Head(classical.bayes),
     "rf": Head(classical.forest, {"depth": (12, 3, 6)}),
     "shallow-rf": Head(classical.forest, {"depth": (3,)}),
+    # INT8 features turn a few splits in every tree. Only in a large forest do those cancel out.
+    "large-shallow-rf": Head(classical.forest, {"depth": (3,), "trees": (1000,)}),
     "tree": Head(classical.tree, {"depth": (4, 2, 8)}),
     "logistic": Head(classical.logistic, {"cost": COSTS}),
 }

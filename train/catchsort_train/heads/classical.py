@@ -49,8 +49,8 @@ class Converted:
         return graph.op("Gather", graph.include(model, features)["probabilities"], [1], axis=1)
 
 
-def forest(rows: Rows, options: FitOptions, depth: int | None) -> Converted:
-    return Converted(RandomForestClassifier(100, max_depth=depth, random_state=options.seed), rows)
+def forest(rows: Rows, options: FitOptions, depth: int, trees: int = 100) -> Converted:
+    return Converted(RandomForestClassifier(trees, max_depth=depth, random_state=options.seed), rows)
 
 
 def tree(rows: Rows, options: FitOptions, depth: int) -> Converted:

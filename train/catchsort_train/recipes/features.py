@@ -91,7 +91,7 @@ TEXTURE = Texture(input=InputSpec(kind="texture", width=texture.WIDTH, height=te
 PAPER_HEADS = ("kan", "svm", "mlp", "knn", "nb", "rf")
 FEATURE_RECIPES = {
     "resnet50-rf": FeatureRecipe(
-        Pooled(NETWORKS["resnet50"], input=NETWORKS["resnet50"].input), "shallow-rf"
+        Pooled(NETWORKS["resnet50"], input=NETWORKS["resnet50"].input), "large-shallow-rf"
     ),
     **{f"ae-{head}": FeatureRecipe(AUTOENCODER, head) for head in PAPER_HEADS},
     **{f"stacked-ae-{head}": FeatureRecipe(STACKED, head) for head in PAPER_HEADS},

@@ -16,7 +16,7 @@ def published_recipe(recipe: Recipe) -> Recipe:
         case NetworkRecipe():
             return _network(recipe)
         case FeatureRecipe(extractor=Pooled(network=network) as pooled):
-            return replace(recipe, extractor=replace(pooled, network=_network(network), input=whole))
+            return FeatureRecipe(replace(pooled, network=_network(network), input=whole), "shallow-rf")
         case FeatureRecipe(extractor=Autoencoder() | Texture() as extractor):
             return replace(recipe, extractor=replace(extractor, input=whole))
     raise SettingsError("this recipe comes from no paper, so it has no --protocol paper")
