@@ -81,7 +81,7 @@ class BeltSettings(Table):
     region: Region | None = None
     direction: Direction | None = None
     mm_per_px: float | None = Field(default=None, gt=0, le=100)
-    views: int = Field(default=3, ge=1, le=8)
+    views: int = Field(default=2, ge=1, le=8)
 
 
 class BrokerSettings(Table):

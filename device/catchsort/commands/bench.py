@@ -14,7 +14,7 @@ from catchsort.commands._options import json_option
 @click.option("--width", type=click.IntRange(320, 4096), default=1280, help="Of the camera's picture.")
 @click.option("--height", type=click.IntRange(240, 4096), default=720, help="Of the camera's picture.")
 @click.option("--fps", type=click.IntRange(1, 240), default=30, help="The camera's frames a second.")
-@click.option("--views", type=click.IntRange(1, 8), default=3, help="Views judged of each animal.")
+@click.option("--views", type=click.IntRange(1, 8), default=2, help="Views judged of each animal.")
 @click.option("--threads", type=click.IntRange(1, 64), default=1, help="Threads for the model.")
 @json_option
 def bench(

@@ -30,7 +30,7 @@ class BeltWatcher:
         *,
         region: Box | None = None,
         direction: Direction | None = None,
-        views: int = 3,
+        views: int = 2,
         measure: bool = True,
     ) -> None:
         self.direction = direction

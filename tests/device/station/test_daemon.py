@@ -183,7 +183,7 @@ def test_a_slow_model_costs_views_and_says_so(tmp_path, model):
 
         judge.judge = slowly
         camera.play(blobs([GREEN] * 4, spacing=120))
-        wait_for(lambda: "cannot keep up, so it takes 1 of 3 views" in fault(station))
+        wait_for(lambda: "cannot keep up, so it takes 1 of 2 views" in fault(station))
         wait_for(lambda: len(stored(tmp_path)) == 4)
     assert taken[-1] == 1 and {each.lane for each in stored(tmp_path)} == {"pass"}
 
