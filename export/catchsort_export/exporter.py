@@ -140,6 +140,10 @@ def _convert(
             )
         best = min(comparison.agreement for comparison in comparisons.values())
         log.info("Not good enough on held-back views: %.2f%% agree", 100 * best)
+    if any(node.op_type.startswith("TreeEnsemble") for node in graph.graph.node):
+        # More training would not help, as it does a network: a split turns on the least rounding.
+        log.warning("This forest's verdicts turn on INT8's rounding, so it stays in float")
+        return Converted(graph, spec)
     raise ModelError(
         f"INT8 loses accuracy here: no choice of layers agrees with float on {LEAST_AGREEMENT:.0%} of views"
         + ("" if best is None else f" at the same accuracy (the last agreed on {best:.1%})")

@@ -34,9 +34,9 @@ def few_photos(tmp_path_factory):
     return photo_set(tmp_path_factory.mktemp("few"), animals=8, photos=1)
 
 
-def export(run, *, quantize):
+def export(run, *, quantize, views=32):
     path = run / "model.onnx"
-    path.write_bytes(export_run(RunFolder(run), ExportOptions(quantize=quantize, views=32)).file)
+    path.write_bytes(export_run(RunFolder(run), ExportOptions(quantize=quantize, views=views)).file)
     return path
 
 
@@ -89,9 +89,10 @@ def test_features_and_head(name, photos, tmp_path, monkeypatch):
     augment = "--augment" if name in ("ae-kan", "texture-svm") else "--no-augment"
     (result,) = catchsort_json("train", photos, "--model", name, "--out", tmp_path, augment, *QUICK)
     assert result["health"]["photo"]["accuracy"] > 0.6
-    # Export may rightly refuse INT8 for a head fitted on so few photos. The report ran each INT8 graph.
-    model = export(tmp_path, quantize=name == "ae-kan")
-    assert Model(model).spec.precision == ("int8" if name == "ae-kan" else "float")
+    # Choosing a ResNet's layers takes a minute; the report's trial export has run its INT8 graph.
+    model = export(tmp_path, quantize=name != "resnet50-rf", views=800 if "ae-" in name else 32)
+    if not name.endswith("ae-rf"):  # a forest is INT8 or float, as it measures
+        assert Model(model).spec.precision == ("int8" if "ae-" in name else "float")
     assert_classify_matches_training(tmp_path, model, 0.1)
     (scores,) = catchsort_json("evaluate", model, tmp_path / "held-back.csv")
     assert scores["health"]["photo"]["accuracy"] == result["health"]["photo"]["accuracy"]
