@@ -1,7 +1,6 @@
 """`catchsort export`."""
 
 import json
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,6 +36,7 @@ if TYPE_CHECKING:
 @json_option
 def export(run: Path, out: Path, target: "Target", as_float: bool, miss_rate: float, as_json: bool) -> None:
     """Write a run as one verified INT8 model file."""
+    from catchsort.files import replacing
     from catchsort_export.exporter import ExportOptions, export_run
     from catchsort_export.run_folder import RunFolder
 
@@ -46,11 +46,8 @@ def export(run: Path, out: Path, target: "Target", as_float: bool, miss_rate: fl
         raise SettingsError(f"{out} is the run's own float model; choose another --out")
     out.parent.mkdir(parents=True, exist_ok=True)
     exported = export_run(folder, ExportOptions(target, not as_float, miss_rate))
-    partial = out.with_name(f"{out.name}.partial")
-    with partial.open("wb") as file:
+    with replacing(out) as file:
         file.write(exported.file)
-        os.fsync(file.fileno())
-    partial.replace(out)
     if exported.figures.shortfall:
         click.echo(exported.figures.shortfall, err=True)
     click.echo(

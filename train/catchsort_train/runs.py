@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from catchsort.files import replacing
 from catchsort.model.batch import usable_cores
 from catchsort.model.runtime import Model
 from catchsort.model.spec import ModelSpec
@@ -36,9 +37,8 @@ def write_run(run: RunFolder, graph: "onnx.ModelProto", spec: ModelSpec, cases: 
     }
     for part, indices in parts.items():
         run.save_cases(part, cases.subset(_some(indices, cases, MOST_KEPT[part])))
-    partial = run.float_model.with_suffix(".partial")
-    partial.write_bytes(stamp(graph, spec))
-    partial.replace(run.float_model)
+    with replacing(run.float_model) as file:
+        file.write(stamp(graph, spec))
     return Model(run.float_model, threads=usable_cores())
 
 
@@ -51,10 +51,5 @@ def _some(indices: Floats, cases: Cases, most: int) -> Floats:
 
 def save_arrays(path: Path, **arrays: Floats) -> None:
     """The file is whole or absent, whenever the process ends."""
-    partial = path.with_suffix(".partial")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with partial.open("wb") as file:
+    with replacing(path) as file:
         np.savez(file, allow_pickle=False, **arrays)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from catchsort.errors import SettingsError
-from catchsort.remote.files import write_whole
+from catchsort.files import write_whole
 from catchsort.remote.pairing import stored_key
 
 

@@ -6,7 +6,7 @@ import secrets
 from pathlib import Path
 
 from catchsort.errors import SettingsError
-from catchsort.remote.files import write_whole
+from catchsort.files import write_whole
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from catchsort.errors import CatchsortError, ModelError
+from catchsort.files import write_whole
 from catchsort.model.judge import Judge
 from catchsort.protocol.commands import InstallModel, ModelInfo, Models
-from catchsort.remote.files import write_whole
 from catchsort.remote.upload import file_sha256, model_path
 from catchsort.types import View
 

@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 
 from catchsort.errors import ModelError
+from catchsort.files import settle
 from catchsort.protocol.commands import SendChunk
-from catchsort.remote.files import settle
 
 SPARE_BYTES = 50 * 2**20
 """Left free for events, which matter more than a new model."""

@@ -6,8 +6,8 @@ import threading
 
 from pydantic import BaseModel
 
+from catchsort.files import write_whole
 from catchsort.protocol.commands import Setup
-from catchsort.remote.files import write_whole
 from catchsort.settings import Settings
 from catchsort.station.database import StateError
 

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,8 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from catchsort.errors import ModelError
+from catchsort.files import replacing
+from catchsort.model.batch import usable_cores
 from catchsort.types import Task
 from catchsort_train.examples import Example
 from catchsort_train.network.backbones import load_backbone
@@ -88,7 +89,7 @@ class Trainer:
         """The epoch's mean loss."""
         device = self._team.device
         steps = range(epoch * batches.per_epoch, (epoch + 1) * batches.per_epoch)
-        workers = min(GPU_WORKERS, os.cpu_count() or 1) if device.type == "cuda" else 0
+        workers = min(GPU_WORKERS, usable_cores()) if device.type == "cuda" else 0
         loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers)
         torch.manual_seed(hash((self._seed, epoch, self._team.rank)))
         self._shared.train()
@@ -118,12 +119,8 @@ class Trainer:
         state: dict[str, Any] = {"network": self._network.state_dict(), "progress": vars(progress)}
         if not progress.finished:
             state |= {"optimizer": self._optimizer.state_dict(), "scaler": self._scaler.state_dict()}
-        checkpoint.parent.mkdir(parents=True, exist_ok=True)
-        partial = checkpoint.with_suffix(".partial")
-        with partial.open("wb") as file:
+        with replacing(checkpoint) as file:
             torch.save(state, file)
-            os.fsync(file.fileno())
-        partial.replace(checkpoint)
 
     def restore(self, checkpoint: Path) -> Progress:
         if not checkpoint.exists():

@@ -1,8 +1,11 @@
-"""Small files that must survive a power cut whole."""
+"""Files that must survive a power cut whole."""
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -15,6 +18,16 @@ def write_whole(path: Path, text: str) -> None:
             settle(Path(draft.name), path)
         finally:
             Path(draft.name).unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is complete. The next try reuses an unfinished draft."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.partial")
+    with draft.open("wb") as file:
+        yield file
+    settle(draft, path)
 
 
 def settle(draft: Path, path: Path) -> None:
