@@ -23,3 +23,8 @@ class SettingsError(CatchsortError):
 
 class CameraError(CatchsortError):
     """A camera or video cannot be read."""
+
+
+def first_line(error: BaseException) -> str:
+    """A library's message, cut down to fit into one of ours."""
+    return str(error).strip().partition("\n")[0][:240]

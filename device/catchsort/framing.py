@@ -4,6 +4,8 @@ A change that moves pixels needs a new FRAMING_VERSION, and the old framing kept
 """
 
 import hashlib
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import cv2
@@ -14,7 +16,7 @@ from catchsort.types import Floats, Image, View
 
 FRAMING_VERSION = 1
 MID_GREY = 128
-GAMMA_RANGE = (0.45, 1.4)
+LEAST_GAMMA, MOST_GAMMA = 0.45, 1.4
 BODY_SIDE = 64
 LIMB_WIDTH = 0.24
 """Parts thinner than this share of the body (legs, antennae) do not steer the framing."""
@@ -23,11 +25,22 @@ MOST_STRETCH = 1.5
 """Filling the input shows more detail; stretching further would hide the body's proportions."""
 
 _RIM = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_RAMP = np.linspace(0, 1, 256)
+_MOMENTS = ((2, 0), (1, 1), (0, 2), (3, 0), (2, 1), (1, 2), (0, 3))
 
 
 def frame_view(view: View, width: int, height: int) -> Image:
     """The whole animal on a grey backdrop, long axis across; the whole photo if it was not cut out."""
-    return render(view, placement(view, width, height), width, height)
+    return Stencil(view, placement(view, width, height), width, height).frame(view.image)
+
+
+def frame_views(views: Sequence[View], width: int, height: int) -> Iterator[Image]:
+    """The same for each view. An animal that has not stirred keeps its outline, which is worked out once."""
+    stencil = None
+    for view in views:
+        if stencil is None or not stencil.fits(view):
+            stencil = Stencil(view, placement(view, width, height), width, height)
+        yield stencil.frame(view.image)
 
 
 def frame_whole(image: Image, width: int, height: int) -> Image:
@@ -38,39 +51,53 @@ def frame_whole(image: Image, width: int, height: int) -> Image:
 def placement(view: View, width: int, height: int) -> Floats:
     """The 3 x 3 transform from the view's pixels to the framed ones, with pixel corners at whole numbers."""
     rows, columns = view.image.shape[:2]
-    points = None if view.mask is None else _body_points(view.mask, columns, rows)
-    if points is None:
-        points = np.array([[0, 0], [columns, rows]], np.float32)
-        axes = np.eye(2) if columns >= rows else np.array([[0.0, 1], [-1, 0]])
-        margin = 1.0
+    if body := view.mask is not None and _body(view.mask, columns, rows):
+        (axes, points), margin = body, MARGIN
     else:
-        axes, margin = _body_axes(points), MARGIN
+        axes = np.eye(2) if columns >= rows else np.array([[0.0, 1], [-1, 0]])
+        points, margin = np.array([[0, 0], [columns, rows]]), 1.0
     turned = axes @ points.T
-    low, high = turned.min(axis=1), turned.max(axis=1)
-    scale = np.array([width, height]) / (np.maximum(high - low, 1) * margin)
-    scale = np.minimum(scale, scale.min() * MOST_STRETCH)
-    transform = np.eye(3)
-    transform[:2, :2] = axes * scale[:, None]
-    transform[:2, 2] = np.array([width, height]) / 2 - scale * (low + high) / 2
-    return transform
+    (left, top), (right, bottom) = turned.min(axis=1).tolist(), turned.max(axis=1).tolist()
+    along, across = width / (max(right - left, 1) * margin), height / (max(bottom - top, 1) * margin)
+    along, across = min(along, across * MOST_STRETCH), min(across, along * MOST_STRETCH)
+    return np.array(
+        [
+            [*(axes[0] * along), (width - along * (left + right)) / 2],
+            [*(axes[1] * across), (height - across * (top + bottom)) / 2],
+            [0, 0, 1],
+        ]
+    )
 
 
-def render(view: View, transform: Floats, width: int, height: int) -> Image:
-    """The view under a transform from `placement`, with everything but the animal blanked."""
-    rows, columns = view.image.shape[:2]
-    zoom = np.linalg.norm(transform[:2, :2], axis=1).min()
-    image = shrink(view.image, max(1, round(1.25 * zoom * max(rows, columns)))) if zoom < 0.6 else view.image
+class Stencil:
+    """A view's outline under a transform from `placement`. It blanks everything but the animal."""
 
-    def warp(source: Image, border: int) -> Image:
-        matrix = (transform @ np.diag([columns / source.shape[1], rows / source.shape[0], 1]))[:2]
-        matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5  # OpenCV counts from pixel centres
-        return cv2.warpAffine(source, matrix, (width, height), borderMode=border)
+    def __init__(self, view: View, transform: Floats, width: int, height: int) -> None:
+        self._mask, self._shape = view.mask, view.image.shape[:2]
+        self._transform, self._size = transform[:2].tolist(), (width, height)
+        mask = view.mask
+        if mask is None or not cv2.countNonZero(mask):
+            mask = np.full(self._shape, 255, np.uint8)
+        _, animal = cv2.threshold(self._warp(mask, cv2.BORDER_CONSTANT), 127, 255, cv2.THRESH_BINARY)
+        self._animal = cv2.erode(animal, _RIM)  # the outermost pixels are part belt
 
-    mask = view.mask if view.mask is not None and view.mask.any() else np.full((rows, columns), 255, np.uint8)
-    _, animal = cv2.threshold(warp(mask, cv2.BORDER_CONSTANT), 127, 255, cv2.THRESH_BINARY)
-    animal = cv2.erode(animal, _RIM)  # the outermost pixels are part belt
-    framed = warp(image, cv2.BORDER_REPLICATE)
-    return cv2.copyTo(_expose(framed, animal), animal, backdrop(width, height).copy())
+    def fits(self, view: View) -> bool:
+        return view.mask is self._mask and view.image.shape[:2] == self._shape
+
+    def frame(self, image: Image) -> Image:
+        zoom = min(math.hypot(x, y) for x, y, _ in self._transform)
+        if zoom < 0.6:
+            image = shrink(image, max(1, round(1.25 * zoom * max(self._shape))))
+        exposed = _expose(self._warp(image, cv2.BORDER_REPLICATE), self._animal)
+        return cv2.copyTo(exposed, self._animal, backdrop(*self._size).copy())
+
+    def _warp(self, source: Image, border: int) -> Image:
+        down, across = self._shape[0] / source.shape[0], self._shape[1] / source.shape[1]
+        # OpenCV counts from pixel centres.
+        matrix = [
+            (x * across, y * down, shift + (x * across + y * down - 1) / 2) for x, y, shift in self._transform
+        ]
+        return cv2.warpAffine(source, np.array(matrix), self._size, borderMode=border)
 
 
 @lru_cache
@@ -88,34 +115,42 @@ def backdrop(width: int, height: int) -> Image:
 
 def _expose(framed: Image, animal: Image) -> Image:
     """Bring the animal towards mid grey: lamps differ, and 8 bits lose a dark animal's detail."""
-    brightness = np.clip(np.mean(cv2.mean(framed, animal)[:3]), 1, 254)
-    gamma = np.clip(np.log(MID_GREY / 255) / np.log(brightness / 255), *GAMMA_RANGE)
-    return cv2.LUT(framed, np.rint(255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8))
+    brightness = min(max(sum(cv2.mean(framed, animal)) / 3, 1), 254)
+    gamma = min(max(math.log(MID_GREY / 255) / math.log(brightness / 255), LEAST_GAMMA), MOST_GAMMA)
+    return cv2.LUT(framed, np.rint(255 * _RAMP**gamma).astype(np.uint8))
 
 
-def _body_points(mask: Image, columns: int, rows: int) -> Floats | None:
-    """Points that cover the body, in the image's pixels."""
+def _body(mask: Image, columns: int, rows: int) -> tuple[Floats, Floats] | None:
+    """The body's axes, and the points of its outline in the image's pixels."""
     left, top, across, down = cv2.boundingRect(mask)
     if across == 0:
         return None
     small = shrink(mask[top : top + down, left : left + across], BODY_SIDE)
-    padded = cv2.copyMakeBorder((small > small.max() // 2).astype(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    _, solid = cv2.threshold(small, int(small.max()) // 2, 255, cv2.THRESH_BINARY)
+    padded = cv2.copyMakeBorder(solid, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     depth = cv2.distanceTransform(padded, cv2.DIST_L2, 3)
     limb = LIMB_WIDTH * float(depth.max())
-    from_core = cv2.distanceTransform((depth <= limb).astype(np.uint8), cv2.DIST_L2, 3)
-    ys, xs = np.nonzero((from_core <= 2 * limb) & (padded > 0))
-    if len(xs) < 3:
+    from_core = cv2.distanceTransform(cv2.inRange(depth, (0,), (limb,)), cv2.DIST_L2, 3)
+    body = cv2.bitwise_and(cv2.inRange(from_core, (0,), (2 * limb,)), padded)
+    moments = cv2.moments(body, binaryImage=True)
+    if moments["m00"] < 3:
         return None
-    xs = (left + (xs - 0.5) * across / small.shape[1]) * columns / mask.shape[1]
-    ys = (top + (ys - 0.5) * down / small.shape[0]) * rows / mask.shape[0]
-    return np.stack([xs, ys], axis=1)
+    wide, high = columns / mask.shape[1], rows / mask.shape[0]
+    pixel = wide * across / small.shape[1], high * down / small.shape[0]
+    outline = np.concatenate(cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])[:, 0]
+    return _axes(moments, *pixel), outline * pixel + (wide * left - pixel[0] / 2, high * top - pixel[1] / 2)
 
 
-def _body_axes(points: Floats) -> Floats:
-    """The long axis and the one across it, signed by the body's skew so that any turn frames alike."""
-    centred = points - points.mean(axis=0)
-    axes: Floats = np.linalg.eigh(centred.T @ centred)[1].T[::-1]
-    along, across = axes @ centred.T
-    squared = along * along
-    signed: Floats = axes * np.where([[squared @ along >= 0], [squared @ across >= 0]], 1, -1)
-    return signed
+def _axes(moments: Mapping[str, float], wide: float, high: float) -> Floats:
+    """The long axis and the one across it, signed by the body's skew so that any turn frames alike.
+
+    The moments are of pixels that are `wide` by `high`.
+    """
+    xx, xy, yy, xxx, xxy, xyy, yyy = (moments[f"mu{x}{y}"] * wide**x * high**y for x, y in _MOMENTS)
+    angle = math.atan2(2 * xy, xx - yy) / 2
+    cos, sin = math.cos(angle), math.sin(angle)
+    # The sums of x and of y, each point weighted by its squared distance along the body.
+    x = cos * cos * xxx + 2 * cos * sin * xxy + sin * sin * xyy
+    y = cos * cos * xxy + 2 * cos * sin * xyy + sin * sin * yyy
+    along, across = math.copysign(1, cos * x + sin * y), math.copysign(1, cos * y - sin * x)
+    return np.array([[along * cos, along * sin], [-across * sin, across * cos]])

@@ -7,9 +7,7 @@ import numpy as np
 
 from catchsort.data.datasets import Sample
 from catchsort.metrics import Scores, per_animal, score
-from catchsort.types import LABELS, Floats, Task
-
-LANES = ("pass", "check", "reject")
+from catchsort.types import LABELS, LANES, Floats, Task
 
 
 def view_name(sample: Sample) -> str:

@@ -24,7 +24,7 @@ from pydantic import (
 
 from catchsort.cameras import CameraSettings
 from catchsort.errors import SettingsError
-from catchsort.types import Direction
+from catchsort.types import CHECK, PASS, REJECT, Direction
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -152,7 +152,7 @@ class GateSettings(Table):
     @field_validator("pins")
     @classmethod
     def _lanes_differ(cls, pins: dict[str, tuple[int, ...]]) -> dict[str, tuple[int, ...]]:
-        if "check" in pins:
+        if CHECK in pins:
             raise ValueError("check is where the gate rests, so it takes no pin")
         if len({frozenset(lane) for lane in pins.values() if lane}) < len(pins):
             raise ValueError("each lane needs a pin, or a list of pins, that no other lane has")
@@ -220,10 +220,10 @@ class Settings(Table):
     @model_validator(mode="after")
     def _gate_reaches_every_lane(self) -> "Settings":
         if self.gate:
-            used = {rule.lane for rule in self.lanes.rules} - {"check"}
+            used = {rule.lane for rule in self.lanes.rules} - {CHECK}
             if unwired := used - self.gate.pins.keys():
                 raise ValueError(f"a rule sends animals to '{min(unwired)}', which has no pin in gate.pins")
-            if unused := self.gate.pins.keys() - used - {"pass", "reject"}:
+            if unused := self.gate.pins.keys() - used - {PASS, REJECT}:
                 raise ValueError(f"gate.pins has '{min(unused)}', which is not pass, reject or a rule's lane")
         return self
 

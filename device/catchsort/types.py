@@ -16,6 +16,7 @@ Direction = Literal["left", "right", "up", "down"]
 
 LABELS: dict[Task, tuple[str, str]] = {"health": ("healthy", "sick"), "sex": ("male", "female")}
 """Each task's classes. Probabilities are those of the second."""
+LANES = PASS, CHECK, REJECT = "pass", "check", "reject"
 
 
 @dataclass(frozen=True)
@@ -81,5 +82,5 @@ class Verdict:
     def lane(self) -> str:
         """The lane before any rule on sex or size."""
         if self.reason is not None:
-            return "check"
-        return "reject" if self.health == "sick" else "pass"
+            return CHECK
+        return REJECT if self.health == "sick" else PASS

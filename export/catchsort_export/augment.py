@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from catchsort.cutout import shrink
-from catchsort.framing import placement, render
+from catchsort.framing import Stencil, placement
 from catchsort.model.inputs import prepare
 from catchsort.model.spec import InputSpec
 from catchsort.types import Floats, Image, View
@@ -17,7 +17,7 @@ def varied_row(view: View, spec: InputSpec, rng: Random) -> Floats:
     if spec.kind == "pixels" and spec.framing == "animal":
         seen = on_belt(view, max(spec.width, spec.height), rng)
         transform = _jitter(spec.width, spec.height, rng) @ placement(seen, spec.width, spec.height)
-        return render(seen, transform, spec.width, spec.height)
+        return Stencil(seen, transform, spec.width, spec.height).frame(seen.image)
     image = np.ascontiguousarray(view.image[:: rng.choice([1, -1]), :: rng.choice([1, -1])])
     return prepare(View(_camera(image, rng)), spec)
 

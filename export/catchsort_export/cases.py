@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from catchsort.model.inputs import prepare
+from catchsort.model.inputs import prepare_all
 from catchsort.model.spec import InputSpec
 from catchsort.types import LABELS, Floats, Task, View
 from catchsort_export.augment import varied_row
@@ -37,7 +37,7 @@ class Cases:
         """The model's input for each item."""
         if isinstance(self.items, np.ndarray):
             return self.items
-        return np.stack([prepare(view, spec) for view in self.items])
+        return prepare_all(self.items, spec)
 
     def varied(self, spec: InputSpec, count: int, seed: int) -> tuple[Floats, Floats]:
         """`count` rows as other belts might show the items, and the item behind each."""

@@ -8,12 +8,12 @@ import onnx
 
 from catchsort.errors import ModelError
 from catchsort.metrics import Scores, score
-from catchsort.model.batch import usable_cores
 from catchsort.model.inputs import pack_rows
 from catchsort.model.judge import Judge
 from catchsort.model.runtime import Model
 from catchsort.model.spec import ModelSpec, Reference, Target, TaskSpec
 from catchsort.scoring import lane_counts
+from catchsort.threads import usable_cores
 from catchsort.types import Floats, Task
 from catchsort_export.cases import NO_LABEL, Cases
 from catchsort_export.int8.graph import Graph

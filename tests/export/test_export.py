@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from catchsort.cli import main
 from catchsort.data.datasets import read_datasets
-from catchsort.model.inputs import photo_view
+from catchsort.model.inputs import photo_view, prepare
 from catchsort.model.runtime import Model
 from catchsort.model.spec import InputSpec
 from catchsort_export.int8 import quantizer
@@ -69,7 +69,7 @@ def test_a_model_that_lost_accuracy_is_refused_and_the_old_file_kept(run, tmp_pa
 def test_training_and_the_station_see_identical_tensors(run):
     model = Model(RunFolder(run).float_model)
     seen = [
-        model.prepare(photo_view(sample.path, model.spec.input))
+        prepare(photo_view(sample.path, model.spec.input), model.spec.input)
         for sample in read_datasets([run / "held-back.csv"])
     ]
     np.testing.assert_array_equal(RunFolder(run).load_cases("held-back").rows(model.spec.input), seen)

@@ -11,9 +11,9 @@ from catchsort.errors import DataError, PhotoError
 from catchsort.model.inputs import photo_view
 from catchsort.model.spec import InputSpec
 from catchsort.scoring import shows, view_name
+from catchsort.threads import map_in_threads
 from catchsort.types import LABELS, Task, View
 from catchsort_export.cases import NO_LABEL, Cases
-from catchsort_train.threads import map_in_threads
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from catchsort.files import replacing
-from catchsort.model.batch import usable_cores
 from catchsort.model.runtime import Model
 from catchsort.model.spec import ModelSpec
+from catchsort.threads import usable_cores
 from catchsort.types import Floats
 from catchsort_export.cases import NO_LABEL, Cases
 from catchsort_export.run_folder import Part, RunFolder

@@ -76,8 +76,6 @@ def evaluate(
 def _judge_dataset(
     judge: "Judge", data: Path, classes: dict[str, str]
 ) -> tuple[list["Sample"], list["Verdict"], list[str]]:
-    from tqdm import tqdm
-
     from catchsort.data.datasets import read_datasets
     from catchsort.model.batch import judge_photos
 
@@ -85,12 +83,7 @@ def _judge_dataset(
         sample for sample in read_datasets([data], classes) if sample.labels.keys() & judge.tasks.keys()
     ]
     samples, verdicts, unreadable = [], [], []
-    photos = tqdm(
-        judge_photos(judge, (sample.path for sample in labelled)),
-        total=len(labelled),
-        leave=False,
-        disable=None,
-    )
+    photos = judge_photos(judge, [sample.path for sample in labelled], "Judging")
     for sample, photo in zip(labelled, photos, strict=True):
         if isinstance(photo, PhotoError):
             click.echo(f"Error: {photo}", err=True)

@@ -3,6 +3,7 @@
 import base64
 import io
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -11,7 +12,7 @@ import numpy as np
 from catchsort.cutout import cut_out, shrink
 from catchsort.data.photos import read_photo
 from catchsort.errors import ModelError
-from catchsort.framing import frame_view, frame_whole
+from catchsort.framing import frame_view, frame_views, frame_whole
 from catchsort.model.spec import InputSpec
 from catchsort.types import Floats, View
 
@@ -39,6 +40,13 @@ def prepare(view: View, spec: InputSpec) -> Floats:
     if spec.framing == "whole":
         return frame_whole(view.image, spec.width, spec.height)
     return frame_view(view, spec.width, spec.height)
+
+
+def prepare_all(views: Sequence[View], spec: InputSpec) -> Floats:
+    """A row for each view."""
+    if spec.kind == "pixels" and spec.framing == "animal":
+        return np.array(list(frame_views(views, spec.width, spec.height)))
+    return np.array([prepare(view, spec) for view in views])
 
 
 def pack_rows(rows: Floats) -> str:

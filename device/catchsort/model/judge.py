@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from catchsort.errors import ModelError
+from catchsort.model.inputs import prepare_all
 from catchsort.model.quality import measure_quality
 from catchsort.model.runtime import Model, Prediction, from_log_odds, log_odds
 from catchsort.model.spec import TaskSpec
@@ -56,9 +57,9 @@ class Judge:
             if not views:
                 calls |= dict.fromkeys(tasks, Call(reason=NO_VIEW))
                 continue
-            rows = [model.prepare(view) for view in views]
+            rows = prepare_all(views, model.spec.input)
             faults = [_fault(model, view, row) for view, row in zip(views, rows, strict=True)]
-            prediction = model.predict(np.stack(rows))
+            prediction = model.predict(rows)
             calls |= {task: _call(task, model.spec.tasks[task], prediction, faults) for task in tasks}
             if "health" in tasks and prediction.evidence is not None:
                 evidence = prediction.evidence[0]

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
-from catchsort.errors import ModelError
+from catchsort.errors import ModelError, first_line
 from catchsort.framing import FRAMING_VERSION
 from catchsort.model import session
-from catchsort.model.inputs import prepare, unpack_rows
+from catchsort.model.inputs import unpack_rows
 from catchsort.model.spec import FORMAT_VERSION, INPUT, METADATA_KEY, ModelSpec
-from catchsort.types import LABELS, Floats, Task, View
+from catchsort.types import LABELS, Floats, Task
 
 LARGEST_FILE = 1 << 30
 BATCH = 8
@@ -66,10 +66,6 @@ class Model:
     def knows_novelty(self) -> bool:
         return "novelty" in self._outputs
 
-    def prepare(self, view: View) -> Floats:
-        """One row of input from a view."""
-        return prepare(view, self.spec.input)
-
     def predict(self, rows: Floats) -> Prediction:
         batches = [self._run(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)]
         outputs = {
@@ -89,7 +85,7 @@ class Model:
         try:
             outputs: list[Floats] = self._session.run(self._outputs, {INPUT: rows})
         except Exception as error:  # onnxruntime's errors share no narrower base
-            raise ModelError(f"{self.path}: the model failed to run: {_first_line(error)}") from error
+            raise ModelError(f"{self.path}: the model failed to run: {_cause(error)}") from error
         if not all(np.isfinite(output).all() for output in outputs):
             raise ModelError(f"{self.path}: the model gave a value that is not a number")
         return outputs
@@ -98,7 +94,7 @@ class Model:
         try:
             self._session = session.open_session(graph, threads=threads, gpu=gpu, cache=cache)
         except Exception as error:
-            raise ModelError(f"{self.path}: damaged, or not an ONNX model: {_first_line(error)}") from error
+            raise ModelError(f"{self.path}: damaged, or not an ONNX model: {_cause(error)}") from error
         self.provider: str = self._session.get_providers()[0]
         self.spec = self._read_spec()
         present = {output.name for output in self._session.get_outputs()}
@@ -159,5 +155,6 @@ def _read(path: Path) -> bytes:
         raise ModelError(f"{path}: cannot read the model: {error.strerror}") from error
 
 
-def _first_line(error: Exception) -> str:
-    return str(error).strip().split("\n")[0].split(" : ")[-1][:160]
+def _cause(error: Exception) -> str:
+    """onnxruntime puts its own name and codes before it."""
+    return first_line(error).split(" : ")[-1]

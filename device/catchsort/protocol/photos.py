@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Base64Bytes, Field
 
 from catchsort.protocol.events import AnimalEvent, Payload
+from catchsort.types import CHECK
 
 Chosen = Literal["random", "doubtful", "routine"]
 
@@ -39,4 +40,4 @@ def chosen(event: AnimalEvent) -> Chosen:
     """
     if event.health_model is None or zlib.crc32(event.id.encode()) % RANDOM_ONE_IN == 0:
         return "random"
-    return "doubtful" if event.lane == "check" else "routine"
+    return "doubtful" if event.lane == CHECK else "routine"

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import cv2
 
 from catchsort.settings import GateSettings
-from catchsort.station.lanes import CHECK, Choice
+from catchsort.station.lanes import Choice
 from catchsort.station.outputs import GateError, GateOutputs
 from catchsort.station.transit import STOPPED, Passage, Transit
-from catchsort.types import Direction, Sighting
+from catchsort.types import CHECK, Direction, Sighting
 
 log = logging.getLogger(__name__)
 

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from catchsort.errors import first_line
 from catchsort.model.judge import Judge
 from catchsort.settings import Settings
 from catchsort.station.clock import WallClock
@@ -110,7 +111,7 @@ class Judging(Worker):
         try:
             verdict = judge.judge(seen.sighting.views[: self._pace.views])
         except Exception as error:  # whatever a model does, the animal is counted and goes to check
-            self._failure = f"the model failed: {error}".splitlines()[0]
+            self._failure = f"the model failed: {first_line(error)}"
             self._failed(str(error))
             return _unjudged(judge, "the model failed")
         self._failure = None

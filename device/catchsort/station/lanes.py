@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 from catchsort.settings import LaneSettings, Rule
-from catchsort.types import Verdict
-
-PASS, REJECT, CHECK = "pass", "reject", "check"
+from catchsort.types import CHECK, PASS, Verdict
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from catchsort.cutout import shrink
 from catchsort.model.explain import draw_evidence
 from catchsort.model.spec import InputSpec
 from catchsort.protocol.events import AnimalEvent
@@ -83,7 +84,7 @@ class Album:
             )
 
     def add(self, shots: Sequence[tuple[AnimalEvent, Shot]]) -> None:
-        jpegs = [_encode(".jpg", _shrunk(shot.view.image, LONGEST_SIDE)) for _, shot in shots]
+        jpegs = [_encode(".jpg", shrink(shot.view.image, LONGEST_SIDE)) for _, shot in shots]
         rows = []
         for (event, shot), jpeg in zip(shots, jpegs, strict=True):
             why, evidence = chosen(event), _pack(shot)
@@ -163,12 +164,6 @@ def _on_disk(size: int) -> int:
     return -(-size // BLOCK) * BLOCK
 
 
-def _shrunk(image: Image, longest: int) -> Image:
-    scale = longest / max(image.shape[:2])
-    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
-    return image if scale >= 1 else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-
-
 def _encode(suffix: str, image: Image) -> bytes:
     options = [cv2.IMWRITE_JPEG_QUALITY, 90] if suffix == ".jpg" else [cv2.IMWRITE_PNG_BILEVEL, 1]
     return cv2.imencode(suffix, image, options)[1].tobytes()
@@ -183,7 +178,7 @@ def _pack(shot: Shot) -> bytes | None:
     if shot.evidence is None or shot.framed_as is None:
         return None
     mask = shot.view.mask
-    mask_png = b"" if mask is None else _encode(".png", (_shrunk(mask, MASK_SIDE) > 127).astype(np.uint8))
+    mask_png = b"" if mask is None else _encode(".png", (shrink(mask, MASK_SIDE) > 127).astype(np.uint8))
     packed = io.BytesIO()
     packed.write(shot.framed_as.model_dump_json().encode() + b"\n")
     np.save(packed, shot.evidence.astype(np.float16))

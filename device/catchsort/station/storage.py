@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from catchsort.errors import first_line
 from catchsort.settings import StorageSettings
 from catchsort.station.clock import WallClock
 from catchsort.station.database import is_damage, set_aside
@@ -93,7 +94,7 @@ class Storage:
             except (sqlite3.Error, ValueError) as error:
                 if not is_damage(error):
                     raise
-                self.store = self._start_afresh(str(error).splitlines()[0])
+                self.store = self._start_afresh(first_line(error))
         return self.store
 
     def _start_afresh(self, why: str) -> Store:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from catchsort.settings import GateSettings
-from catchsort.station.lanes import CHECK, REJECT, Choice
+from catchsort.station.lanes import Choice
+from catchsort.types import CHECK, REJECT
 
 Firing = Literal["fired", "late", "missed", "none"]
 

@@ -12,6 +12,8 @@ FAINT = 0.09
 """The least share by which brightness must differ from the belt's to be noticed."""
 FAINT_COLOUR = 4.0
 _GRID = np.s_[3::7, 3::7]
+_BLACK = 2
+"""Added to levels before they are divided."""
 _SWAY = np.ones((7, 3), np.uint8)
 _DRIFT = np.ones((17, 1), np.uint8)
 _FLICKER = 0.15
@@ -35,7 +37,7 @@ class Background:
 
     def compare(self, picture: Image) -> Image:
         """A mask of whatever differs from the belt at all, shadows included."""
-        ratios = np.sort(((self._samples + 2) / (picture[_GRID].reshape(-1, 3) + np.float32(2))).T)
+        ratios = np.sort(self._samples / _sample(picture))
         # The densest third, rather than the median, so that a belt more than half covered still counts.
         third = ratios.shape[1] // 3
         starts = (ratios[:, third:] / ratios[:, :-third]).argmin(axis=1)
@@ -83,7 +85,7 @@ class Background:
         return np.asarray(np.sort(np.abs(errors.T))[:, len(errors) // 3] * _SIGMA_PER_LOWER_THIRD, float)
 
     def _derive(self) -> None:
-        self._samples = self._colour[_GRID].reshape(-1, 3)
+        self._samples = _sample(self._colour)
         self.expected = cv2.cvtColor(cv2.convertScaleAbs(self._colour), cv2.COLOR_BGR2YCrCb)
         # A camera that shakes or drifts shows any of a pixel's neighbours.
         darkest, lightest = (
@@ -98,11 +100,16 @@ class Background:
         flicker = cv2.convertScaleAbs(cv2.absdiff(self.expected, self.lanes), alpha=_FLICKER)
         darkest, lightest = cv2.subtract(darkest, flicker), cv2.add(lightest, flicker)
         self.sway = cv2.subtract(lightest, darkest)
-        level = float(self._samples.mean())
+        level = float(self._samples.mean()) - _BLACK
         slack = np.maximum([2 + FAINT * level, FAINT_COLOUR, FAINT_COLOUR], 2.5 * self.noise).round()
         row = np.tile(slack.clip(0, 255).astype(np.uint8), (1, self.expected.shape[1], 1))
         margin = cv2.repeat(row, self.expected.shape[0], 1)
         self._low, self._high = cv2.subtract(darkest, margin), cv2.add(lightest, margin)
+
+
+def _sample(picture: Image) -> Floats:
+    """A row for each channel, which numpy sorts several times as fast as a column."""
+    return np.asarray(picture[_GRID].transpose(2, 0, 1), np.float32, order="C").reshape(3, -1) + _BLACK
 
 
 def _bare_belt(picture: Image) -> Floats:

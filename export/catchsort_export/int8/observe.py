@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from catchsort.model.batch import usable_cores
 from catchsort.model.session import open_session
 from catchsort.model.spec import INPUT
+from catchsort.threads import usable_cores
 from catchsort.types import Floats
 from catchsort_export.int8.graph import Graph, Layer, attribute
 

@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from catchsort.threads import map_in_threads
 from catchsort.types import Floats, Image
 from catchsort_train.audit.fingerprints import MIRROR, Fingerprint, fingerprint_all
-from catchsort_train.threads import map_in_threads
 
 INDEX_DIMENSIONS = 32
 NEIGHBOURS = 12

@@ -10,8 +10,8 @@ import numpy as np
 
 from catchsort.data.photos import read_photo_and_size
 from catchsort.errors import DataError, PhotoError
+from catchsort.threads import map_in_threads
 from catchsort.types import Floats, Image
-from catchsort_train.threads import map_in_threads
 
 MAX_PHOTOS = 200_000
 SIDE = 128

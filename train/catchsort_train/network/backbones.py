@@ -10,7 +10,7 @@ import torchvision
 from torch import nn
 from torchvision.models.feature_extraction import create_feature_extractor
 
-from catchsort.errors import ModelError
+from catchsort.errors import ModelError, first_line
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -33,7 +33,7 @@ def load_backbone(name: str, weights: Path | None, *, pretrained: bool) -> Backb
     except Exception as error:  # hubs, sockets and checkpoint readers each raise their own
         if not pretrained:
             raise
-        cause = str(error).strip().split("\n")[0][:120]
+        cause = first_line(error)
         if weights is not None:
             raise ModelError(f"{weights}: not weights for {name} ({cause})") from error
         raise ModelError(

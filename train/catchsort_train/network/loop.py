@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from catchsort.errors import ModelError
 from catchsort.files import replacing
-from catchsort.model.batch import usable_cores
+from catchsort.threads import usable_cores
 from catchsort.types import Task
 from catchsort_train.examples import Example
 from catchsort_train.network.backbones import load_backbone

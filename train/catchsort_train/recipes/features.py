@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from catchsort import texture
-from catchsort.model.batch import usable_cores
 from catchsort.model.inputs import prepare
 from catchsort.model.spec import InputSpec
+from catchsort.threads import map_in_threads, usable_cores
 from catchsort.types import Floats, Task
 from catchsort_train.examples import Example
 from catchsort_train.recipes.base import FitOptions, fingerprint
 from catchsort_train.recipes.extractors import Autoencoder, Extractor, Pooled, Texture
 from catchsort_train.recipes.networks import NETWORKS
 from catchsort_train.runs import is_leader, save_arrays
-from catchsort_train.threads import map_in_threads
 
 if TYPE_CHECKING:
     import onnx
