@@ -30,7 +30,10 @@ _LEAST_NOTCH = ((0.0, 0.2, 0.5, 0.7, 1.0), (1.9, 1.4, 0.9, 0.7, 0.5))
 _SUSPECT_NOTCH = 0.68
 """A notch of this share of the above is too slight to cut at, and too deep to trust."""
 _SPRAWL = 1.2
-_CLEAN_CUT = 0.8
+_CLEAN_CUT, _LENGTHWISE_CUT = 0.8, 1.8
+"""Lengths of a cut, in body thicknesses."""
+_PAIR = 1.8
+"""The least area, over the usual, of two animals that lie side by side."""
 _PLUMP = 7
 """Area over the square of the radius: 3 for a disc, 12 or more for a shrimp."""
 _LARGE = 0.45
@@ -121,6 +124,8 @@ class Splitter:
         sprawling = excess > _LARGE / 2 and body.elongation > _SPRAWL * self._sizes.elongation
         odd = outsize or sprawling
         cut = notches.halves() if body.notch > (0.55 * least if odd else least) else None
+        if cut and cut[1] > _LENGTHWISE_CUT and body.area < _PAIR * self._usual:
+            cut = None  # from between the claws to the waist of one large animal
         pieces = [Body(mask) for mask in share_out(body.mask, cut[0])] if cut else []
         if (
             cut is None
