@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -65,12 +66,38 @@ def test_the_stopping_rule_ends_training_early(examples, tmp_path, caplog):
 def test_local_weights_give_the_features_that_timm_gives(tmp_path):
     safetensors.torch.save_model(timm.create_model(FAST.backbone), weights := tmp_path / "own.safetensors")
     source = load_backbone(FAST.backbone, weights, pretrained=True)
-    ours = Classifier(load_backbone(FAST.backbone, weights, pretrained=True), TASKS, 2).eval()
+    ours = Classifier(load_backbone(FAST.backbone, weights, pretrained=True), TASKS).eval()
     pixels = torch.randint(0, 255, (2, 64, 64, 3), dtype=torch.uint8)
     mean, deviation = (torch.tensor(values).view(3, 1, 1) for values in (source.mean, source.deviation))
     expected = source.module.eval()((pixels.flip(3).permute(0, 3, 1, 2) / 255 - mean) / deviation)[0]
     inside = np.s_[..., 3:-3, 3:-3]  # the padding's colour differs
     torch.testing.assert_close(ours.maps(pixels)[0][inside], expected[inside], atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", [name for name, recipe in NETWORKS.items() if recipe.frozen_through])
+def test_freezing_changes_no_feature(name):
+    recipe, backbone = NETWORKS[name], NETWORKS[name].load(None, pretrained=False)
+    for norm in backbone.module.modules():
+        if isinstance(norm, torch.nn.BatchNorm2d):
+            norm.running_mean.normal_(0, 0.1)
+            norm.running_var.uniform_(0.5, 2)
+    plain, frozen = (Classifier(deepcopy(backbone), TASKS, last) for last in (None, recipe.frozen_through))
+    pixels = torch.randint(0, 255, (1, recipe.input.height, recipe.input.width, 3), dtype=torch.uint8)
+    with torch.no_grad():
+        torch.testing.assert_close(
+            frozen.eval().maps(pixels), plain.eval().maps(pixels), atol=1e-3, rtol=1e-3
+        )
+    learning = [parameter.requires_grad for parameter in frozen.backbone.parameters()]
+    assert not learning[0] and learning[-1]
+
+
+def test_the_default_length_follows_the_hardware_and_the_data(monkeypatch):
+    cpu, gpu = Team(torch.device("cpu")), Team(torch.device("cuda"))
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    assert [loop.default_epochs(FAST, photos, cpu) for photos in (50, 3000, 100_000)] == [60, 10, 1]
+    assert loop.default_epochs(FAST, 10_000, gpu) == 24
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    assert loop.default_epochs(FAST, 3000, cpu) == 5
 
 
 def test_weights_of_another_network_are_refused(tmp_path):

@@ -69,7 +69,7 @@ def test_the_papers_settings():
     assert options == FitOptions(epochs=3, batch_size=4, stop_at_loss=0.01, balance=False, augment=False)
     assert published_options("texture-svm", FitOptions()) == FitOptions(balance=False)
     network = published_recipe(RECIPES["resnet50-rf"]).extractor.network
-    assert (network.input.framing, network.frozen_stages, network.optimizer) == ("whole", 0, "sgd")
+    assert (network.input.framing, network.frozen_through, network.optimizer) == ("whole", None, "sgd")
 
 
 def test_ids_are_no_features_and_an_animals_rows_stay_together(tmp_path):

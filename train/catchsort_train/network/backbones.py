@@ -1,8 +1,9 @@
 """Pretrained networks that turn a picture into feature maps, one for each stage."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -18,9 +19,8 @@ IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 @dataclass(frozen=True)
 class Backbone:
     module: nn.Module
-    stages: list[str]
-    """The name of the module that ends each stage."""
-    channels: list[int]
+    channels: int
+    """Of the last stage."""
     mean: tuple[float, ...]
     deviation: tuple[float, ...]
 
@@ -49,7 +49,29 @@ def _from_timm(name: str, weights: Path | None, pretrained: bool) -> Backbone:
         # A feature extractor loads whatever fits and ignores the rest; the whole network is strict.
         timm.create_model(name, pretrained=True, pretrained_cfg_overlay=source)
     info, config = getattr(module, "feature_info"), getattr(module, "pretrained_cfg")  # noqa: B009
-    return Backbone(module, info.module_name(), info.channels(), config["mean"], config["std"])
+    return Backbone(module, info.channels()[-1], config["mean"], config["std"])
+
+
+def shortened(backbone: Backbone, groups: int) -> Backbone:
+    """A MobileNetV2 that ends where the block after its first `groups` of blocks has widened its input."""
+    module = _Shortened(backbone.module, groups)
+    return replace(backbone, module=module, channels=module.channels)
+
+
+class _Shortened(nn.Module):
+    def __init__(self, network: Any, groups: int) -> None:
+        super().__init__()
+        following = network.blocks[groups][0]
+        self.stem = nn.Sequential(network.conv_stem, network.bn1)
+        self.blocks = nn.ModuleList(network.blocks[:groups])
+        self.widen = nn.Sequential(following.conv_pw, following.bn1)
+        self.channels: int = following.conv_pw.out_channels
+
+    def forward(self, pixels: torch.Tensor) -> list[torch.Tensor]:
+        maps = [self.stem(pixels)]
+        for stage in (*self.blocks, self.widen):
+            maps.append(stage(maps[-1]))
+        return maps[1:]
 
 
 class _AlexNetStages(nn.Module):
@@ -66,6 +88,4 @@ def _alexnet(weights: Path | None, pretrained: bool) -> Backbone:
     network = torchvision.models.alexnet(weights="DEFAULT" if pretrained and weights is None else None)
     if pretrained and weights is not None:
         network.load_state_dict(torch.load(weights, weights_only=True))
-    stages = ["1", "4", "11"]
-    module = _AlexNetStages(network.features, stages)
-    return Backbone(module, [f"layers.{stage}" for stage in stages], [64, 192, 256], *IMAGENET)
+    return Backbone(_AlexNetStages(network.features, ["1", "4", "11"]), 256, *IMAGENET)

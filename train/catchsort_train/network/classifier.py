@@ -1,6 +1,7 @@
 """A backbone with a linear head for each task."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -18,29 +19,26 @@ CENTRE, GAIN = 114.0, 1 / 58
 class Classifier(nn.Module):
     """From uint8 BGR pixels to the log odds of each task."""
 
-    def __init__(self, backbone: Backbone, tasks: Sequence[Task], frozen_stages: int) -> None:
+    def __init__(self, backbone: Backbone, tasks: Sequence[Task], frozen_through: str | None = None) -> None:
         super().__init__()
         self.tasks = tuple(tasks)
         self.backbone = backbone.module
         _take_raw_pixels(backbone)
-        self.standardise = nn.BatchNorm1d(backbone.channels[-1], affine=False)
+        self.standardise = nn.BatchNorm1d(backbone.channels, affine=False)
         self.dropout = nn.Dropout(DROPOUT)
-        self.heads = nn.Linear(backbone.channels[-1], len(tasks))
+        self.heads = nn.Linear(backbone.channels, len(tasks))
         nn.init.zeros_(self.heads.weight)
         nn.init.zeros_(self.heads.bias)
-        self._frozen = (
-            _layers_through(self.backbone, backbone.stages[frozen_stages - 1]) if frozen_stages else []
-        )
+        self._frozen = _layers_through(self.backbone, frozen_through) if frozen_through else []
+        for layer in self._frozen:
+            _fold_batch_norms(layer)
         for layer in self._frozen:
             for parameter in layer.parameters(recurse=False):
                 parameter.requires_grad_(False)
         for block in self.backbone.modules():
-            if type(block).__name__ in (
-                "InvertedResidual",
-                "DepthwiseSeparableConv",
-            ):  # timm keeps them private
+            if type(block).__name__ == "InvertedResidual":  # timm keeps the class private
                 block.register_forward_hook(self._shake)
-        _avoid_slow_kernels(self.backbone, pretrained=frozen_stages > 0)
+        _avoid_slow_kernels(self.backbone, pretrained=frozen_through is not None)
 
     def train(self, mode: bool = True) -> "Classifier":
         super().train(mode)
@@ -52,11 +50,11 @@ class Classifier(nn.Module):
         """Noise on the narrow tensors that INT8 serves worst, so that the network learns to ignore it."""
         if not self.training or output.shape[1] > NARROW:
             return output
-        spread = output.detach()[:4].float().std((0, 2, 3), keepdim=True).to(output.dtype)
+        spread = output.detach()[..., ::4, ::4].float().std((0, 2, 3), keepdim=True).to(output.dtype)
         # One field serves the whole batch: drawing it costs more than adding it.
         noise = torch.empty_like(output[:1]).uniform_(-SHAKE, SHAKE)
         shift = torch.empty_like(output[..., :1, :1]).uniform_(-SHAKE / 4, SHAKE / 4)
-        return output + noise * spread + shift * spread
+        return (output + noise * spread).add_(shift * spread)
 
     def maps(self, pixels: Tensor) -> list[Tensor]:
         """Each stage's feature map."""
@@ -86,6 +84,15 @@ def _take_raw_pixels(backbone: Backbone) -> None:
     shift = (first.weight * (CENTRE - mean) / deviation).sum((1, 2, 3))
     first.bias = nn.Parameter(shift if first.bias is None else first.bias + shift)
     first.weight.copy_((first.weight / (deviation * GAIN)).flip(1))
+
+
+def _fold_batch_norms(block: nn.Module) -> None:
+    """A norm that no longer learns becomes part of the convolution before it, and then costs nothing."""
+    for (_, conv), (name, norm) in pairwise(list(block.named_children())):
+        if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            fused = nn.utils.fuse_conv_bn_eval(conv.eval(), norm.eval())
+            conv.weight, conv.bias = fused.weight, fused.bias
+            setattr(block, name, getattr(norm, "act", nn.Identity()))  # timm's norms hold their activation
 
 
 class _FullPrecisionOnCpu(nn.Conv2d):

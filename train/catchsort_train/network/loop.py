@@ -17,7 +17,6 @@ from catchsort.files import replacing
 from catchsort.threads import usable_cores
 from catchsort.types import Task
 from catchsort_train.examples import Example
-from catchsort_train.network.backbones import load_backbone
 from catchsort_train.network.batches import Batches
 from catchsort_train.network.classifier import Classifier
 from catchsort_train.network.team import Team, join_team
@@ -26,7 +25,9 @@ from catchsort_train.recipes.networks import NetworkRecipe
 
 log = logging.getLogger(__name__)
 
-MOST_DEFAULT_EPOCHS = 40
+MOST_DEFAULT_EPOCHS = 60
+VIEWS_ON_GPU, VIEWS_IN_FULL_PRECISION = 8, 0.5
+"""Multiples of the recipe's views, which are for a CPU with bfloat16."""
 WARM_UP = 0.15
 HEAD_RATE = 1e-3
 GPU_WORKERS = 8
@@ -47,15 +48,13 @@ def fine_tune(
     checkpoint = work / f"checkpoint-{fingerprint(recipe, examples, tasks, options)}.pt"
     torch.manual_seed(options.seed)
     pretrained = not options.from_scratch
-    backbone = load_backbone(
-        recipe.backbone, options.weights, pretrained=pretrained and not checkpoint.exists()
-    )
-    network = Classifier(backbone, tasks, recipe.frozen_stages if pretrained else 0)
+    backbone = recipe.load(options.weights, pretrained=pretrained and not checkpoint.exists())
+    network = Classifier(backbone, tasks, recipe.frozen_through if pretrained else None)
     with join_team() as team:
         batches = Batches(
             examples, tasks, recipe.input, options, options.batch_size or recipe.batch_size, team
         )
-        epochs = options.epochs or min(MOST_DEFAULT_EPOCHS, math.ceil(recipe.views / len(examples)))
+        epochs = options.epochs or default_epochs(recipe, len(examples), team)
         trainer = Trainer(network, recipe, options, team)
         progress = trainer.restore(checkpoint)
         while not progress.finished:
@@ -69,20 +68,30 @@ def fine_tune(
     return network.cpu().eval()
 
 
+def default_epochs(recipe: NetworkRecipe, examples: int, team: Team) -> int:
+    """About as long on any hardware, unless the data set is too small to gain from that."""
+    pace = (
+        VIEWS_ON_GPU if team.device.type == "cuda" else 1 if team.low_precision else VIEWS_IN_FULL_PRECISION
+    )
+    return min(MOST_DEFAULT_EPOCHS, math.ceil(pace * recipe.views / examples))
+
+
 class Trainer:
     def __init__(self, network: Classifier, recipe: NetworkRecipe, options: FitOptions, team: Team) -> None:
         self._network = network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._shared = nn.parallel.DistributedDataParallel(network) if team.size > 1 else network
         self._team, self._seed = team, options.seed
         body = [parameter for parameter in network.backbone.parameters() if parameter.requires_grad]
-        heads = list(network.heads.parameters())
-        self._optimizer: torch.optim.Optimizer
-        if (options.optimizer or recipe.optimizer) == "adamw":
-            groups = [{"params": body, "peak": recipe.adamw_rate}, {"params": heads, "peak": HEAD_RATE}]
-            self._optimizer = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
-        else:
-            groups = [{"params": body, "peak": recipe.sgd_rate}, {"params": heads, "peak": HEAD_RATE}]
-            self._optimizer = torch.optim.SGD(groups, momentum=0.9, weight_decay=1e-4)
+        adamw = (options.optimizer or recipe.optimizer) == "adamw"
+        groups = [
+            {"params": body, "peak": recipe.adamw_rate if adamw else recipe.sgd_rate},
+            {"params": list(network.heads.parameters()), "peak": HEAD_RATE},
+        ]
+        self._optimizer = (
+            torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
+            if adamw
+            else torch.optim.SGD(groups, momentum=0.9, weight_decay=1e-4)
+        )
         self._scaler = torch.GradScaler(team.device.type, enabled=team.low_precision == torch.float16)
 
     def run_epoch(self, batches: Batches, epoch: int, epochs: int) -> float:

@@ -71,15 +71,12 @@ class Pooled(Extractor):
         options: FitOptions,
         work: Path,
     ) -> "onnx.ModelProto":
-        from catchsort_train.network.backbones import load_backbone
         from catchsort_train.network.classifier import Classifier
         from catchsort_train.network.deploy import deployable_graph
 
         if options.frozen:
-            backbone = load_backbone(
-                self.network.backbone, options.weights, pretrained=not options.from_scratch
-            )
-            network = Classifier(backbone, tasks, frozen_stages=0).eval()
+            backbone = self.network.load(options.weights, pretrained=not options.from_scratch)
+            network = Classifier(backbone, tasks).eval()
         else:
             network = self.network.train(examples, tasks, options, work)
         return deployable_graph(network, examples, self.input, options.seed, features=True)

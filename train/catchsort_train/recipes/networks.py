@@ -13,6 +13,7 @@ from catchsort_train.recipes.base import FitOptions
 if TYPE_CHECKING:
     import onnx
 
+    from catchsort_train.network.backbones import Backbone
     from catchsort_train.network.classifier import Classifier
 
 
@@ -27,8 +28,16 @@ class NetworkRecipe:
     batch_size: int = 16
     views: int = 4_000
     """Views to train on by default. This, not a number of epochs, is what sets the time taken."""
-    frozen_stages: int = 0
-    """Early stages keep their pretrained weights. They cost the most to train and change the least."""
+    frozen_through: str | None = None
+    """The last module that keeps its pretrained weights. Early ones cost the most and change the least."""
+    groups: int | None = None
+    """Keeps only so many of MobileNetV2's groups of blocks. The last tell objects apart, not their skin."""
+
+    def load(self, weights: Path | None, *, pretrained: bool) -> "Backbone":
+        from catchsort_train.network.backbones import load_backbone, shortened
+
+        backbone = load_backbone(self.backbone, weights, pretrained=pretrained)
+        return backbone if self.groups is None else shortened(backbone, self.groups)
 
     def train(
         self, examples: Sequence[Example], tasks: Sequence[Task], options: FitOptions, work: Path
@@ -53,17 +62,18 @@ NETWORKS = {
         "mobilenetv2_100.ra_in1k",
         InputSpec(width=224, height=128),
         optimizer="adamw",
-        adamw_rate=5e-4,
-        views=8_000,
-        frozen_stages=2,
+        adamw_rate=1.5e-3,
+        views=30_000,
+        frozen_through="blocks.2.0",
+        groups=5,
     ),
     "convnext-tiny": NetworkRecipe(
-        "convnext_tiny.in12k_ft_in1k", optimizer="adamw", adamw_rate=1e-4, frozen_stages=2
+        "convnext_tiny.in12k_ft_in1k", optimizer="adamw", adamw_rate=1e-4, frozen_through="stages.1"
     ),
     # The newer a1 weights have activations so spiky that INT8 ruins their features.
-    "resnet50": NetworkRecipe("resnet50.tv_in1k", frozen_stages=2),
-    "vgg16": NetworkRecipe("vgg16.tv_in1k", sgd_rate=2e-3, frozen_stages=3),
+    "resnet50": NetworkRecipe("resnet50.tv_in1k", frozen_through="layer1"),
+    "vgg16": NetworkRecipe("vgg16.tv_in1k", sgd_rate=2e-3, frozen_through="features.15"),
     "alexnet": NetworkRecipe("alexnet", sgd_rate=2e-3),
-    "efficientnet-v2": NetworkRecipe("tf_efficientnetv2_s.in1k", frozen_stages=2),
-    "maxvit": NetworkRecipe("maxvit_tiny_tf_224.in1k", frozen_stages=2),
+    "efficientnet-v2": NetworkRecipe("tf_efficientnetv2_s.in1k", frozen_through="blocks.1"),
+    "maxvit": NetworkRecipe("maxvit_tiny_tf_224.in1k", frozen_through="stages.0"),
 }

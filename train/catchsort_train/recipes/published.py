@@ -42,7 +42,7 @@ def _network(recipe: NetworkRecipe) -> NetworkRecipe:
     return replace(
         recipe,
         input=recipe.input.model_copy(update={"framing": "whole"}),
-        frozen_stages=0,
+        frozen_through=None,
         sgd_rate=recipe.sgd_rate / 4,
         adamw_rate=recipe.adamw_rate / 2,
     )
