@@ -78,6 +78,9 @@ class Verdict:
     evidence: Floats | None = None
     """A coarse map from 0 to 1 of where the first view, as framed for the model, looks sick."""
 
+    def probability(self, task: Task) -> float | None:
+        return self.health_p if task == "health" else self.sex_p
+
     @property
     def lane(self) -> str:
         """The lane before any rule on sex or size."""

@@ -14,7 +14,7 @@ from catchsort.model.runtime import Model
 from catchsort.model.spec import ModelSpec, Reference, Target, TaskSpec
 from catchsort.scoring import lane_counts
 from catchsort.threads import usable_cores
-from catchsort.types import Floats, Task
+from catchsort.types import Floats, Task, Verdict
 from catchsort_export.cases import NO_LABEL, Cases
 from catchsort_export.int8.graph import Graph
 from catchsort_export.int8.quantizer import Quantizer
@@ -86,7 +86,8 @@ def export_run(run: RunFolder, options: ExportOptions) -> Exported:
     quality = quality_limits(fitted, source.spec.input)
     spec = converted.spec.model_copy(update={"tasks": tasks, "quality": quality})
     model, rows = load(spec), held_back.rows(spec.input)
-    probability = model.predict(rows).probability
+    verdicts = _verdicts(model, held_back)
+    probability = {task: np.array([verdict.probability(task) for verdict in verdicts]) for task in tasks}
     tasks = {task: _scored(task, tasks[task], held_back, probability[task]) for task in tasks}
     spec = spec.model_copy(update={"tasks": tasks, "reference": _reference(model, rows, probability)})
     file = stamp(converted.graph, spec)
@@ -96,6 +97,7 @@ def export_run(run: RunFolder, options: ExportOptions) -> Exported:
         task: score(held_back.labels[task][known], probability[task][known])
         for task, known in labelled.items()
     }
+    lanes = lane_counts(held_back.labels["health"].tolist(), [verdict.lane for verdict in verdicts])
     figures = Figures(
         spec.precision,
         converted.layers,
@@ -105,7 +107,7 @@ def export_run(run: RunFolder, options: ExportOptions) -> Exported:
         times[1],
         converted.comparisons,
         scores,
-        _lanes(model, held_back) if "health" in tasks else None,
+        lanes if "health" in tasks else None,
         shortfall,
     )
     return Exported(file, spec, figures)
@@ -171,9 +173,8 @@ def _reference(model: Model, rows: Floats, probability: dict[Task, Floats]) -> R
     return Reference(inputs=pack_rows(chosen), outputs=outputs, tolerance=TOLERANCE[model.spec.precision])
 
 
-def _lanes(model: Model, held_back: Cases) -> dict[str, dict[str, int]]:
-    judge, items = Judge([model]), held_back.items
-    verdicts = (
+def _verdicts(model: Model, cases: Cases) -> list[Verdict]:
+    judge, items = Judge([model]), cases.items
+    return (
         judge.judge_rows(items) if isinstance(items, np.ndarray) else [judge.judge([view]) for view in items]
     )
-    return lane_counts(held_back.labels["health"].tolist(), [verdict.lane for verdict in verdicts])

@@ -19,6 +19,7 @@ from catchsort_train.network.backbones import load_backbone
 from catchsort_train.network.batches import Batches
 from catchsort_train.network.classifier import Classifier
 from catchsort_train.network.novelty import Novelty, novelties
+from catchsort_train.network.surgery import fold_layer_scales, swap_gelu_for_silu
 from catchsort_train.network.team import Team
 from catchsort_train.recipes.base import FitOptions
 from catchsort_train.recipes.networks import NETWORKS
@@ -89,6 +90,22 @@ def test_freezing_changes_no_feature(name):
         )
     learning = [parameter.requires_grad for parameter in frozen.backbone.parameters()]
     assert not learning[0] and learning[-1]
+
+
+def test_a_quickened_convnext_computes_nearly_the_same():
+    torch.manual_seed(0)
+    network, pixels = (
+        timm.create_model("convnext_atto", conv_mlp=False, ls_init_value=0.5).eval(),
+        torch.randn(1, 3, 64, 64),
+    )
+    for name, parameter in network.named_parameters():
+        if name.endswith(("gamma", "bias")):
+            parameter.data.uniform_(-1, 1)
+    expected = network(pixels)
+    fold_layer_scales(network)
+    torch.testing.assert_close(network(pixels), expected, atol=1e-4, rtol=0)
+    swap_gelu_for_silu(network)
+    assert 0 < (network(pixels) - expected).norm() < 0.02 * expected.norm()
 
 
 def test_the_default_length_follows_the_hardware_and_the_data(monkeypatch):

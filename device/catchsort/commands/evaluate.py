@@ -58,7 +58,7 @@ def evaluate(
         ]
         if not labelled:
             continue
-        probability = np.array([getattr(verdict, f"{task}_p") for verdict in verdicts])
+        probability = np.array([verdict.probability(task) for verdict in verdicts])
         levels = score_levels(samples, task, probability, spec.shown_in, item)
         unknown = sum(getattr(verdict, task) == "unknown" for verdict in labelled)
         result[task] = {**levels, "unknown": unknown}

@@ -1,9 +1,8 @@
 """Pretrained networks that turn a picture into feature maps, one for each stage."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import timm
 import torch
@@ -50,28 +49,6 @@ def _from_timm(name: str, weights: Path | None, pretrained: bool) -> Backbone:
         timm.create_model(name, pretrained=True, pretrained_cfg_overlay=source)
     info, config = getattr(module, "feature_info"), getattr(module, "pretrained_cfg")  # noqa: B009
     return Backbone(module, info.channels()[-1], config["mean"], config["std"])
-
-
-def shortened(backbone: Backbone, groups: int) -> Backbone:
-    """A MobileNetV2 that ends where the block after its first `groups` of blocks has widened its input."""
-    module = _Shortened(backbone.module, groups)
-    return replace(backbone, module=module, channels=module.channels)
-
-
-class _Shortened(nn.Module):
-    def __init__(self, network: Any, groups: int) -> None:
-        super().__init__()
-        following = network.blocks[groups][0]
-        self.stem = nn.Sequential(network.conv_stem, network.bn1)
-        self.blocks = nn.ModuleList(network.blocks[:groups])
-        self.widen = nn.Sequential(following.conv_pw, following.bn1)
-        self.channels: int = following.conv_pw.out_channels
-
-    def forward(self, pixels: torch.Tensor) -> list[torch.Tensor]:
-        maps = [self.stem(pixels)]
-        for stage in (*self.blocks, self.widen):
-            maps.append(stage(maps[-1]))
-        return maps[1:]
 
 
 class _AlexNetStages(nn.Module):

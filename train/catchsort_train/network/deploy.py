@@ -12,6 +12,7 @@ from catchsort_export.convert import to_onnx
 from catchsort_train.examples import Example, as_cases
 from catchsort_train.network.classifier import Classifier
 from catchsort_train.network.novelty import Novelty, describe, novelties
+from catchsort_train.network.surgery import fold_layer_scales
 from catchsort_train.network.team import Team, own_device
 
 VIEWS_FOR_NOVELTY = 3
@@ -69,6 +70,7 @@ def deployable_graph(
         cases = as_cases([example for example in examples if example.label(task) >= 0])
         rows, _ = cases.varied(spec, min(VIEWS_FOR_NOVELTY * len(cases), MOST_FOR_NOVELTY), seed)
         novelty.append(Novelty(_descriptions(network, rows)))
+    fold_layer_scales(network)
     deployed = (Features if features else Deployed)(network.cpu(), novelty)
     return to_onnx(deployed, torch.zeros(spec.height, spec.width, 3, dtype=torch.uint8), deployed.outputs)
 

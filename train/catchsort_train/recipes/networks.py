@@ -32,11 +32,16 @@ class NetworkRecipe:
     """The last module that keeps its pretrained weights. Early ones cost the most and change the least."""
     groups: int | None = None
     """Keeps only so many of MobileNetV2's groups of blocks. The last tell objects apart, not their skin."""
+    silu: bool = False
+    """Fine-tunes with the sigmoid form of GELU."""
 
     def load(self, weights: Path | None, *, pretrained: bool) -> "Backbone":
-        from catchsort_train.network.backbones import load_backbone, shortened
+        from catchsort_train.network.backbones import load_backbone
+        from catchsort_train.network.surgery import shortened, swap_gelu_for_silu
 
         backbone = load_backbone(self.backbone, weights, pretrained=pretrained)
+        if self.silu:
+            swap_gelu_for_silu(backbone.module)
         return backbone if self.groups is None else shortened(backbone, self.groups)
 
     def train(
@@ -68,7 +73,11 @@ NETWORKS = {
         groups=5,
     ),
     "convnext-tiny": NetworkRecipe(
-        "convnext_tiny.in12k_ft_in1k", optimizer="adamw", adamw_rate=1e-4, frozen_through="stages.1"
+        "convnext_tiny.in12k_ft_in1k",
+        optimizer="adamw",
+        adamw_rate=1e-4,
+        frozen_through="stages.1",
+        silu=True,
     ),
     # The newer a1 weights have activations so spiky that INT8 ruins their features.
     "resnet50": NetworkRecipe("resnet50.tv_in1k", frozen_through="layer1"),

@@ -10,7 +10,7 @@ from catchsort_train.recipes.networks import NetworkRecipe
 
 
 def published_recipe(recipe: Recipe) -> Recipe:
-    """The recipe on whole photos, background and all, with no layer frozen."""
+    """The recipe on whole photos, background and all, with no layer frozen or changed."""
     whole = recipe.input.model_copy(update={"framing": "whole"})
     match recipe:
         case NetworkRecipe():
@@ -43,6 +43,7 @@ def _network(recipe: NetworkRecipe) -> NetworkRecipe:
         recipe,
         input=recipe.input.model_copy(update={"framing": "whole"}),
         frozen_through=None,
+        silu=False,
         sgd_rate=recipe.sgd_rate / 4,
         adamw_rate=recipe.adamw_rate / 2,
     )
