@@ -8,7 +8,12 @@ import numpy as np
 from click.testing import CliRunner
 
 from catchsort.cli import main
-from catchsort_train.audit.copies import copy_groups
+from catchsort_train.audit.copies import group_copies
+from catchsort_train.audit.fingerprints import fingerprint_all
+
+
+def copy_groups(paths):
+    return group_copies(fingerprint_all(paths)[0])
 
 
 def scene(rng, size=160, background=(120, 120, 120)):

@@ -6,6 +6,7 @@ from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from catchsort.model.spec import INPUT
+from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph, run_graph
 from catchsort_train.heads import kan
 from catchsort_train.heads.base import Head, Rows
@@ -13,7 +14,6 @@ from catchsort_train.heads.catalogue import HEADS
 from catchsort_train.heads.classical import KERNELS, logistic
 from catchsort_train.heads.cleaning import Cleaning
 from catchsort_train.heads.search import fit_head
-from catchsort_train.recipes.base import FitOptions
 
 
 def blobs(count, width, seed=0):

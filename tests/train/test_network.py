@@ -14,6 +14,7 @@ from catchsort.errors import DataError, ModelError
 from catchsort.model.spec import InputSpec
 from catchsort_train.demo_model import drawn_examples
 from catchsort_train.examples import tasks_of
+from catchsort_train.fitting import FitOptions
 from catchsort_train.network import loop
 from catchsort_train.network.backbones import load_backbone
 from catchsort_train.network.batches import Batches
@@ -21,7 +22,6 @@ from catchsort_train.network.classifier import Classifier
 from catchsort_train.network.novelty import Novelty, novelties
 from catchsort_train.network.surgery import fold_layer_scales, swap_gelu_for_silu
 from catchsort_train.network.team import Team
-from catchsort_train.recipes.base import FitOptions
 from catchsort_train.recipes.networks import NETWORKS
 from tests.support.datasets import photo_set
 from tests.support.mosquitto import free_port

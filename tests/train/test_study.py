@@ -11,8 +11,8 @@ from catchsort.data.datasets import read_datasets
 from catchsort.data.tables import read_table, write_table
 from catchsort.model.runtime import Model
 from catchsort_train.divisions import as_published, by_animal, by_column
+from catchsort_train.fitting import FitOptions
 from catchsort_train.recipes import RECIPES
-from catchsort_train.recipes.base import FitOptions
 from catchsort_train.recipes.published import published_options, published_recipe
 from catchsort_train.study import Study
 from catchsort_train.table_data import prepare_table

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from catchsort.model.spec import INPUT, InputSpec
 from catchsort.types import Floats
+from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph
 from catchsort_train.network.team import own_device
-from catchsort_train.recipes.base import FitOptions
 
 log = logging.getLogger(__name__)
 

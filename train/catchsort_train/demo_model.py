@@ -13,10 +13,10 @@ from catchsort.simulator.crayfish import draw_crayfish
 from catchsort_export.exporter import ExportOptions, export_run
 from catchsort_export.run_folder import RunFolder
 from catchsort_train.examples import Example, as_cases
+from catchsort_train.fitting import FitOptions
 from catchsort_train.photo_data import PhotoData
 from catchsort_train.pipeline import train_run
 from catchsort_train.recipes import find_recipe
-from catchsort_train.recipes.base import FitOptions
 
 ANIMALS = 1600
 EPOCHS = 4

@@ -11,9 +11,10 @@ from catchsort.model.spec import InputSpec
 from catchsort.types import Floats
 from catchsort_train.audit.findings import Findings, audit_samples
 from catchsort_train.examples import Example, as_cases, load_examples, sex_views, tasks_of
+from catchsort_train.fitting import FitOptions, fingerprint
 from catchsort_train.pipeline import Prepared
 from catchsort_train.recipes import find_recipe
-from catchsort_train.recipes.base import FitOptions, Recipe, fingerprint
+from catchsort_train.recipes.base import Recipe
 from catchsort_train.splits import sample_groups
 
 if TYPE_CHECKING:
@@ -73,7 +74,3 @@ class PhotoSet:
             method=method,
             examples=examples,
         )
-
-
-def prepare_data(samples: Sequence[Sample], recipe: str, named_sex_views: Sequence[str] = ()) -> PhotoData:
-    return PhotoSet(samples, named_sex_views).prepare(recipe)

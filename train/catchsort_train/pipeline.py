@@ -23,7 +23,7 @@ from catchsort.types import LABELS, Floats, Task
 from catchsort_export.cases import Cases
 from catchsort_export.run_folder import RunFolder
 from catchsort_export.stamp import stamp
-from catchsort_train.recipes.base import FitOptions
+from catchsort_train.fitting import FitOptions
 from catchsort_train.runs import is_leader, save_arrays, write_run
 from catchsort_train.splits import Split, is_random, split_groups
 

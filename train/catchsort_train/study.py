@@ -10,13 +10,13 @@ from pathlib import Path
 from catchsort.data.datasets import read_datasets
 from catchsort.errors import SettingsError
 from catchsort_export.run_folder import RunFolder
+from catchsort_train.cost import Cost, trial_export
 from catchsort_train.divisions import Division, as_published, by_animal, by_column
+from catchsort_train.fitting import FitOptions
 from catchsort_train.photo_data import PhotoSet
 from catchsort_train.pipeline import Outcome, Prepared, pool, score_split, train_run
 from catchsort_train.recipes import RECIPES, TABLE_RECIPES, find_recipe
-from catchsort_train.recipes.base import FitOptions
 from catchsort_train.recipes.published import published_options, published_recipe
-from catchsort_train.report.cost import Cost, trial_export
 from catchsort_train.runs import is_leader
 from catchsort_train.table_data import TableData, prepare_table
 

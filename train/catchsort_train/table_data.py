@@ -17,9 +17,9 @@ from catchsort.model.spec import InputSpec
 from catchsort.types import LABELS, Floats
 from catchsort_export.cases import NO_LABEL, Cases
 from catchsort_train.columns import MOST_FEATURES, choose_features, repeated_ids
+from catchsort_train.fitting import FitOptions
 from catchsort_train.pipeline import Prepared
 from catchsort_train.recipes import TABLE_RECIPES
-from catchsort_train.recipes.base import FitOptions
 from catchsort_train.splits import linked_groups
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import time
 import cv2
 
 from catchsort.cameras.base import FAULT_AFTER, Capture
+from catchsort.cameras.naming import without_secrets
 from catchsort.cameras.opencv import open_capture
-from catchsort.cameras.sources import without_secrets
 from catchsort.errors import CameraError
 
 OPEN_WITHIN = 8.0

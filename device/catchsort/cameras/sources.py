@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from catchsort.cameras.base import Camera, CameraSettings, Driver
+from catchsort.cameras.naming import without_secrets
 from catchsort.errors import CameraError
 
 SOURCES = "picamera, usb, /dev/videoN, csi, rtsp://..., gst:PIPELINE, a video file or a folder"
@@ -68,13 +69,3 @@ def _open_path(source: str) -> Camera:
 
         return VideoCamera(path)
     raise CameraError(f"'{without_secrets(source)}': no such camera, file or folder. A source is {SOURCES}")
-
-
-def without_secrets(source: str) -> str:
-    """A source as it may appear in logs and in `status`. Cameras take passwords in queries and paths too."""
-    if source.startswith("gst:"):
-        return " ".join(source.split()[:1])
-    if "://" not in source:
-        return source
-    scheme, rest = source.split("://", 1)
-    return f"{scheme}://{re.split(r'[/?#;]', rest.rpartition('@')[2])[0]}"

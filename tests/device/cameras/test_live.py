@@ -7,8 +7,8 @@ import pytest
 from catchsort.cameras import live, open_camera
 from catchsort.cameras.base import Capture
 from catchsort.cameras.live import HUNG_AFTER, MAX_HUNG_THREADS, LiveCamera
+from catchsort.cameras.naming import without_secrets
 from catchsort.cameras.picture import PictureCheck
-from catchsort.cameras.sources import without_secrets
 from catchsort.errors import CameraError
 from tests.support.cameras import Clock, next_frame, noisy, until
 

@@ -14,7 +14,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from catchsort.threads import map_in_threads
 from catchsort.types import Floats, Image
-from catchsort_train.audit.fingerprints import MIRROR, Fingerprint, fingerprint_all
+from catchsort_train.audit.fingerprints import MIRROR, Fingerprint
 
 INDEX_DIMENSIONS = 32
 NEIGHBOURS = 12
@@ -27,12 +27,8 @@ MAX_CHANGED = 0.04
 MAX_CHANGED_IN_PLACE = 0.002
 
 
-def copy_groups(paths: Sequence[Path]) -> list[list[Path]]:
-    """The groups of two or more photos that come from one. Unreadable photos are in none."""
-    return group_copies(fingerprint_all(paths)[0])
-
-
 def group_copies(prints: Mapping[Path, Fingerprint]) -> list[list[Path]]:
+    """The groups of two or more photos that come from one."""
     identical = defaultdict(list)
     for path, fingerprint in prints.items():
         identical[fingerprint.digest].append(path)

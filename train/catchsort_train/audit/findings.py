@@ -14,7 +14,7 @@ from catchsort.types import LABELS
 from catchsort_train.audit.copies import group_copies
 from catchsort_train.audit.fingerprints import Fingerprint, fingerprint_all
 from catchsort_train.audit.shortcuts import Shortcut, find_shortcuts
-from catchsort_train.report.page import write_page
+from catchsort_train.page import write_page
 
 EXAMPLES = 12
 

@@ -9,7 +9,7 @@ import click
 from catchsort.data.options import map_option
 
 if TYPE_CHECKING:
-    from catchsort_train.recipes.base import FitOptions
+    from catchsort_train.fitting import FitOptions
     from catchsort_train.study import Study
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -94,7 +94,7 @@ def study_options(command: Command) -> Command:
 def read_choices(choices: dict[str, Any]) -> tuple["Study", "FitOptions"]:
     from dataclasses import fields
 
-    from catchsort_train.recipes.base import FitOptions
+    from catchsort_train.fitting import FitOptions
     from catchsort_train.study import Study
 
     about_data = {field.name for field in fields(Study)}

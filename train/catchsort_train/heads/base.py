@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from catchsort.types import Floats
+from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph
-from catchsort_train.recipes.base import FitOptions
 
 WIDE = 1000
 """With more features than this, a head takes the settings that suit an autoencoder's or a network's."""

@@ -1,8 +1,8 @@
 """Each head, with the settings that its search tries."""
 
+from catchsort_train.fitting import FitOptions
 from catchsort_train.heads import classical
 from catchsort_train.heads.base import Fitted, Head, Rows
-from catchsort_train.recipes.base import FitOptions
 
 
 def _kan(rows: Rows, options: FitOptions, rate: float) -> Fitted:

@@ -20,9 +20,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from catchsort.types import Floats
 from catchsort_export.stamp import OPSET
+from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph
 from catchsort_train.heads.base import Rows
-from catchsort_train.recipes.base import FitOptions
 
 KERNELS = {"linear": "linear", "polynomial": "poly", "gaussian": "rbf", "sigmoid": "sigmoid"}
 MARGIN_ODDS = 2.0

@@ -7,9 +7,9 @@ import numpy as np
 
 from catchsort.model.spec import INPUT
 from catchsort.types import Floats
+from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph, run_graph
 from catchsort_train.heads.base import WIDE
-from catchsort_train.recipes.base import FitOptions
 
 FENCE = 3
 """Interquartile ranges beyond the quartiles, past which a value is clipped."""

@@ -7,12 +7,12 @@ import onnx
 
 from catchsort.model.spec import INPUT
 from catchsort.types import Floats, Task
+from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph
 from catchsort_train.heads.base import Rows
 from catchsort_train.heads.catalogue import HEADS
 from catchsort_train.heads.cleaning import Cleaning
 from catchsort_train.heads.search import fit_head
-from catchsort_train.recipes.base import FitOptions
 
 
 def fit_heads(

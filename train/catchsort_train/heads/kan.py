@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from catchsort.types import Floats
+from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph
 from catchsort_train.heads.base import Rows
-from catchsort_train.recipes.base import FitOptions
 
 HIDDEN = (256, 128, 64, 32)
 WIDE_HIDDEN = (16, 16)

@@ -10,9 +10,9 @@ from sklearn.model_selection import ParameterGrid, StratifiedGroupKFold
 from tqdm import tqdm
 
 from catchsort.types import Floats
+from catchsort_train.fitting import FitOptions
 from catchsort_train.heads.base import Fitted, Head, Rows
 from catchsort_train.heads.cleaning import Cleaning
-from catchsort_train.recipes.base import FitOptions
 
 log = logging.getLogger(__name__)
 

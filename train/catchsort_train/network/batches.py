@@ -12,8 +12,8 @@ from catchsort.model.spec import InputSpec
 from catchsort.types import Floats, Task
 from catchsort_export.augment import varied_row
 from catchsort_train.examples import Example
+from catchsort_train.fitting import FitOptions
 from catchsort_train.network.team import Team
-from catchsort_train.recipes.base import FitOptions
 
 SMOOTHING = 0.02
 """Labels err, and a network that is never asked for certainty keeps its doubts readable."""

@@ -17,11 +17,11 @@ from catchsort.files import replacing
 from catchsort.threads import usable_cores
 from catchsort.types import Task
 from catchsort_train.examples import Example
+from catchsort_train.fitting import FitOptions, fingerprint
 from catchsort_train.network.batches import Batches
 from catchsort_train.network.classifier import Classifier
+from catchsort_train.network.plan import NetworkPlan
 from catchsort_train.network.team import Team, join_team
-from catchsort_train.recipes.base import FitOptions, fingerprint
-from catchsort_train.recipes.networks import NetworkRecipe
 
 log = logging.getLogger(__name__)
 
@@ -42,20 +42,18 @@ class Progress:
 
 
 def fine_tune(
-    recipe: NetworkRecipe, examples: Sequence[Example], tasks: Sequence[Task], options: FitOptions, work: Path
+    plan: NetworkPlan, examples: Sequence[Example], tasks: Sequence[Task], options: FitOptions, work: Path
 ) -> Classifier:
     """The trained network, on the CPU. It goes on from a checkpoint in `work` made with the same inputs."""
-    checkpoint = work / f"checkpoint-{fingerprint(recipe, examples, tasks, options)}.pt"
+    checkpoint = work / f"checkpoint-{fingerprint(plan, examples, tasks, options)}.pt"
     torch.manual_seed(options.seed)
     pretrained = not options.from_scratch
-    backbone = recipe.load(options.weights, pretrained=pretrained and not checkpoint.exists())
-    network = Classifier(backbone, tasks, recipe.frozen_through if pretrained else None)
+    backbone = plan.load(options.weights, pretrained=pretrained and not checkpoint.exists())
+    network = Classifier(backbone, tasks, plan.frozen_through if pretrained else None)
     with join_team() as team:
-        batches = Batches(
-            examples, tasks, recipe.input, options, options.batch_size or recipe.batch_size, team
-        )
-        epochs = options.epochs or default_epochs(recipe, len(examples), team)
-        trainer = Trainer(network, recipe, options, team)
+        batches = Batches(examples, tasks, plan.input, options, options.batch_size or plan.batch_size, team)
+        epochs = options.epochs or default_epochs(plan, len(examples), team)
+        trainer = Trainer(network, plan, options, team)
         progress = trainer.restore(checkpoint)
         while not progress.finished:
             loss = trainer.run_epoch(batches, progress.epochs_done, epochs)
@@ -68,23 +66,23 @@ def fine_tune(
     return network.cpu().eval()
 
 
-def default_epochs(recipe: NetworkRecipe, examples: int, team: Team) -> int:
+def default_epochs(plan: NetworkPlan, examples: int, team: Team) -> int:
     """About as long on any hardware, unless the data set is too small to gain from that."""
     pace = (
         VIEWS_ON_GPU if team.device.type == "cuda" else 1 if team.low_precision else VIEWS_IN_FULL_PRECISION
     )
-    return min(MOST_DEFAULT_EPOCHS, math.ceil(pace * recipe.views / examples))
+    return min(MOST_DEFAULT_EPOCHS, math.ceil(pace * plan.views / examples))
 
 
 class Trainer:
-    def __init__(self, network: Classifier, recipe: NetworkRecipe, options: FitOptions, team: Team) -> None:
+    def __init__(self, network: Classifier, plan: NetworkPlan, options: FitOptions, team: Team) -> None:
         self._network = network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._shared = nn.parallel.DistributedDataParallel(network) if team.size > 1 else network
         self._team, self._seed = team, options.seed
         body = [parameter for parameter in network.backbone.parameters() if parameter.requires_grad]
-        adamw = (options.optimizer or recipe.optimizer) == "adamw"
+        adamw = (options.optimizer or plan.optimizer) == "adamw"
         groups = [
-            {"params": body, "peak": recipe.adamw_rate if adamw else recipe.sgd_rate},
+            {"params": body, "peak": plan.adamw_rate if adamw else plan.sgd_rate},
             {"params": list(network.heads.parameters()), "peak": HEAD_RATE},
         ]
         self._optimizer = (

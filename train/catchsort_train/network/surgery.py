@@ -24,7 +24,7 @@ def shortened(backbone: Backbone, groups: int) -> Backbone:
 def swap_gelu_for_silu(network: nn.Module) -> None:
     """onnxruntime computes SiLU in a third of the time. Fine-tuning makes up the small difference."""
     for mlp in network.modules():
-        if isinstance(mlp, Mlp):
+        if isinstance(mlp, Mlp) and mlp.fc1.bias is not None:
             mlp.fc1.weight *= GELU_SLOPE
             mlp.fc1.bias *= GELU_SLOPE
             mlp.fc2.weight /= GELU_SLOPE
@@ -36,8 +36,9 @@ def fold_layer_scales(network: nn.Module) -> None:
     """Once ConvNeXt has stopped learning, each block's scale can be part of its last weights."""
     for block in network.modules():
         if isinstance(block, ConvNeXtBlock) and block.gamma is not None:
-            block.mlp.fc2.weight *= block.gamma[:, None]
-            block.mlp.fc2.bias *= block.gamma
+            weight, bias = block.mlp.fc2.parameters()
+            weight *= block.gamma[:, None]
+            bias *= block.gamma
             block.gamma = None
 
 

@@ -1,40 +1,16 @@
 """What every photo recipe offers to `train` and `compare`."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from catchsort.model.spec import InputSpec
 from catchsort.types import Task
 from catchsort_train.examples import Example
+from catchsort_train.fitting import FitOptions
 
 if TYPE_CHECKING:
     import onnx
-
-
-@dataclass(frozen=True)
-class FitOptions:
-    """The user's choices. None leaves one to the recipe."""
-
-    seed: int = 0
-    epochs: int | None = None
-    optimizer: Literal["adamw", "sgd"] | None = None
-    batch_size: int | None = None
-    weights: Path | None = None
-    """Pretrained weights on disk, for a host without a network."""
-    from_scratch: bool = False
-    stop_at_loss: float | None = None
-    balance: bool = True
-    """Weigh the classes so that the rarer counts as much as the commoner."""
-    augment: bool = True
-    frozen: bool = False
-    """A head learns from the pretrained network's features, with no fine-tuning."""
-    search: bool = True
-    kernel: str | None = None
-    impute: str | None = None
-    scale: str = "standard"
 
 
 class Recipe(Protocol):
@@ -49,14 +25,3 @@ class Recipe(Protocol):
         It may add `novelty` (rows x tasks) and `evidence`. `work` is where it keeps what it needs to resume.
         """
         ...
-
-
-def fingerprint(
-    recipe: object, examples: Sequence[Example], tasks: Sequence[Task], options: FitOptions
-) -> str:
-    """Names what is cached, so that it is used again only for the same inputs."""
-    digest = hashlib.sha256(repr((recipe, tuple(tasks), options)).encode())
-    for example in examples:
-        digest.update(repr([example.hides_sex, *(example.label(task) for task in tasks)]).encode())
-        digest.update(example.view.image[::4, ::4].tobytes())
-    return digest.hexdigest()[:12]

@@ -13,7 +13,7 @@ from catchsort.model.spec import InputSpec
 from catchsort.types import Floats, Image, Task, View
 from catchsort_export.augment import varied_row
 from catchsort_train.examples import Example
-from catchsort_train.recipes.base import FitOptions
+from catchsort_train.fitting import FitOptions
 from catchsort_train.recipes.networks import NetworkRecipe
 
 if TYPE_CHECKING:

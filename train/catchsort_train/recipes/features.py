@@ -13,7 +13,7 @@ from catchsort.model.spec import InputSpec
 from catchsort.threads import map_in_threads, usable_cores
 from catchsort.types import Floats, Task
 from catchsort_train.examples import Example
-from catchsort_train.recipes.base import FitOptions, fingerprint
+from catchsort_train.fitting import FitOptions, fingerprint
 from catchsort_train.recipes.extractors import Autoencoder, Extractor, Pooled, Texture
 from catchsort_train.recipes.networks import NETWORKS
 from catchsort_train.runs import is_leader, save_arrays

@@ -1,49 +1,24 @@
 """Recipes that fine-tune an image network, with a head for each task on one backbone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from catchsort.model.spec import InputSpec
 from catchsort.types import Task
 from catchsort_train.examples import Example
-from catchsort_train.recipes.base import FitOptions
+from catchsort_train.fitting import FitOptions
+from catchsort_train.network.plan import NetworkPlan
 
 if TYPE_CHECKING:
     import onnx
 
-    from catchsort_train.network.backbones import Backbone
     from catchsort_train.network.classifier import Classifier
 
 
 @dataclass(frozen=True)
-class NetworkRecipe:
-    backbone: str
-    """A timm name with its weights' tag, or `alexnet`."""
-    input: InputSpec = field(default_factory=InputSpec)
-    optimizer: Literal["adamw", "sgd"] = "sgd"
-    adamw_rate: float = 2e-4
-    sgd_rate: float = 5e-3
-    batch_size: int = 16
-    views: int = 4_000
-    """Views to train on by default. This, not a number of epochs, is what sets the time taken."""
-    frozen_through: str | None = None
-    """The last module that keeps its pretrained weights. Early ones cost the most and change the least."""
-    groups: int | None = None
-    """Keeps only so many of MobileNetV2's groups of blocks. The last tell objects apart, not their skin."""
-    silu: bool = False
-    """Fine-tunes with the sigmoid form of GELU."""
-
-    def load(self, weights: Path | None, *, pretrained: bool) -> "Backbone":
-        from catchsort_train.network.backbones import load_backbone
-        from catchsort_train.network.surgery import shortened, swap_gelu_for_silu
-
-        backbone = load_backbone(self.backbone, weights, pretrained=pretrained)
-        if self.silu:
-            swap_gelu_for_silu(backbone.module)
-        return backbone if self.groups is None else shortened(backbone, self.groups)
-
+class NetworkRecipe(NetworkPlan):
     def train(
         self, examples: Sequence[Example], tasks: Sequence[Task], options: FitOptions, work: Path
     ) -> "Classifier":

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from catchsort.errors import SettingsError
-from catchsort_train.recipes.base import FitOptions, Recipe
+from catchsort_train.fitting import FitOptions
+from catchsort_train.recipes.base import Recipe
 from catchsort_train.recipes.extractors import Autoencoder, Pooled, Texture
 from catchsort_train.recipes.features import FeatureRecipe
 from catchsort_train.recipes.networks import NetworkRecipe

@@ -10,8 +10,8 @@ from catchsort.metrics import Scores, per_animal, score
 from catchsort.scoring import shows
 from catchsort.types import LABELS, Task
 from catchsort_export.thresholds import SURE
+from catchsort_train.cost import Cost
 from catchsort_train.pipeline import Outcome
-from catchsort_train.report.cost import Cost
 from catchsort_train.report.statistics import PairTest, Predictions, compare_pairs, intervals
 from catchsort_train.study import Trial
 
