@@ -37,8 +37,8 @@ def fold_layer_scales(network: nn.Module) -> None:
     for block in network.modules():
         if isinstance(block, ConvNeXtBlock) and block.gamma is not None:
             weight, bias = block.mlp.fc2.parameters()
-            weight *= block.gamma[:, None]
-            bias *= block.gamma
+            weight.mul_(block.gamma[:, None])
+            bias.mul_(block.gamma)
             block.gamma = None
 
 
