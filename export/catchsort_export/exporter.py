@@ -168,7 +168,9 @@ def _reference(model: Model, rows: Floats, probability: dict[Task, Floats]) -> R
         np.unique([order[int(share * len(order))] for order in ranked for share in (0.05, 0.5, 0.95)])
     ]
     if chosen.dtype == np.uint8:
-        chosen &= 0xE0  # coarse pixels compress to a fraction of the size
+        # Coarse pixels compress to a fraction of the size.
+        down, across = (np.arange(side) // 2 * 2 for side in chosen.shape[1:3])
+        chosen = chosen[:, down][:, :, across] & 0xE0
     outputs = {task: values.tolist() for task, values in model.predict(chosen).probability.items()}
     return Reference(inputs=pack_rows(chosen), outputs=outputs, tolerance=TOLERANCE[model.spec.precision])
 

@@ -158,7 +158,9 @@ class _Rewriter:
             return [self._read(source), weight, self._constant(f"{name}/b", rounded.bias)]
         step = rounded.scale * np.float32(self._scales[source][0])
         whole = np.clip(np.rint(rounded.bias / step), -(2**30), 2**30)
-        stored = [self._constant(f"{name}/b", whole, np.int32), self._constant(f"{name}/b/scale", step)]
+        # A product that runtimes work out on loading; stored, it would be a twentieth of a small model.
+        factors = [stored[1], self._constant(f"{name}/x/scale", self._scales[source][0])]
+        stored = [self._constant(f"{name}/b", whole, np.int32), self._emit("Mul", factors, f"{name}/b/scale")]
         return [self._read(source), weight, self._emit("DequantizeLinear", stored, f"{name}/b/dq", axis=0)]
 
     def _dynamic_product(self, layer: Layer, rounded: Rounded) -> None:
