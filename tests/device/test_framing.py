@@ -6,7 +6,7 @@ import pytest
 
 from catchsort.cutout import cut_out, shrink
 from catchsort.data.photos import find_photos, read_photo
-from catchsort.framing import backdrop, frame_view, placement
+from catchsort.framing import backdrop, frame_view, frame_views, placement
 from catchsort.types import View
 from tests.support.animals import RED, animal
 
@@ -69,3 +69,11 @@ def test_a_photo_that_is_not_cut_out_keeps_its_corners():
 
 def test_the_backdrop_is_the_one_that_stored_models_learnt():
     assert hashlib.sha256(backdrop(224, 128).tobytes()).hexdigest()[:12] == "6d69530477ea"
+
+
+def test_views_that_share_an_outline_are_framed_as_each_alone():
+    first, turned = animal(RED), animal(angle=70)
+    views = [first, View(animal(seed=1).image, first.mask), View(first.image[1:], first.mask), turned]
+    views += [View(first.image), View(turned.image)]
+    for view, framed in zip(views, frame_views(views, 128, 64), strict=True):
+        assert np.array_equal(framed, frame_view(view, 128, 64))
