@@ -14,7 +14,7 @@ from catchsort_export.cases import NO_LABEL, Cases
 DEFAULT_MISS_RATE = 0.05
 SURE: dict[Task, float] = {"health": 0.6, "sex": 0.8}
 """However few animals would be missed, no label is sure below this probability."""
-USUAL_SHARE, NOVELTY_MARGIN = 0.97, 1.3
+USUAL_SHARE, NOVELTY_MARGIN = 0.97, 1.1
 """The limit lies this far beyond most of the model's own views: a few dozen animals miss the rarer kinds."""
 QUALITY_VIEWS = 400
 
