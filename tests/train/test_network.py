@@ -111,10 +111,10 @@ def test_a_quickened_convnext_computes_nearly_the_same():
 def test_the_default_length_follows_the_hardware_and_the_data(monkeypatch):
     cpu, gpu = Team(torch.device("cpu")), Team(torch.device("cuda"))
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
-    assert [loop.default_epochs(FAST, photos, cpu) for photos in (50, 3000, 100_000)] == [60, 10, 1]
-    assert loop.default_epochs(FAST, 10_000, gpu) == 24
+    assert [loop.default_epochs(FAST, photos, cpu) for photos in (50, 2000, 100_000)] == [40, 10, 1]
+    assert loop.default_epochs(FAST, 10_000, gpu) == 16
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    assert loop.default_epochs(FAST, 3000, cpu) == 5
+    assert loop.default_epochs(FAST, 2000, cpu) == 5
 
 
 def test_weights_of_another_network_are_refused(tmp_path):

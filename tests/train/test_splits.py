@@ -25,6 +25,13 @@ def test_no_animal_is_on_two_sides_and_each_is_held_back_once(seed):
     assert sorted(np.concatenate([split.held_back for split in splits])) == list(range(len(groups)))
 
 
+@pytest.mark.parametrize(("sick", "aside"), [(40, 12), (100, 19), (300, 19), (340, 39), (1000, 119)])
+def test_no_more_sick_are_set_aside_than_the_miss_rate_can_use(sick, aside):
+    labels = np.repeat([0, 1], [100, sick])
+    split = split_groups(np.arange(len(labels)), {"health": labels}, seed=0)
+    assert labels[split.thresholds].sum() == aside
+
+
 def test_only_random_samples_set_thresholds():
     groups, labels = herd(0)
     fair = groups % 2 == 0

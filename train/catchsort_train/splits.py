@@ -78,18 +78,24 @@ def split_groups(
     barred = out if may_set_thresholds is None else out | ~may_set_thresholds
     eligible = set(groups[~barred]) - set(groups[out])
     sick = set(groups[labels["health"] == 1]) if "health" in labels else set()
+    wanted = _sick_to_set_aside(len(sick - set(groups[out])))
     aside: list[int] = []
     for members in strata:
         left = list(rng.permutation(np.setdiff1d(members, groups[out])))
         count = round(THRESHOLD_SHARE * len(left))
         if members[0] in sick:
-            needed = math.ceil(sick_needed(DEFAULT_MISS_RATE) * len(members) / len(sick))
-            count = max(count, min(needed, int(MOST_SET_ASIDE * len(left))))
+            count = min(math.ceil(wanted * len(members) / len(sick)), int(MOST_SET_ASIDE * len(left)))
         aside += [group for group in left if group in eligible][:count]
     unused = np.isin(groups, aside)
     split = Split(np.flatnonzero(~out & ~unused), np.flatnonzero(unused & ~barred), np.flatnonzero(out))
     _require_both_classes(split, groups, labels)
     return split
+
+
+def _sick_to_set_aside(sick: int) -> int:
+    """The pass threshold is the lowest of 19, the second lowest of 39 and so on. Any between are wasted."""
+    step = sick_needed(DEFAULT_MISS_RATE) + 1
+    return step * max(1, int(THRESHOLD_SHARE * sick + 1) // step) - 1
 
 
 def _strata(groups: Floats, labels: dict[Task, Floats], rng: np.random.Generator) -> list[list[int]]:

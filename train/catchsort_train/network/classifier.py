@@ -11,7 +11,7 @@ from catchsort_train.network.backbones import Backbone
 
 DROPOUT = 0.2
 NARROW = 64
-SHAKE = 0.5
+SHAKE = 0.3
 CENTRE, GAIN = 114.0, 1 / 58
 """One of each for all channels, which makes the raw pixels an INT8 graph's first tensor as they are."""
 

@@ -25,7 +25,7 @@ from catchsort_train.network.team import Team, join_team
 
 log = logging.getLogger(__name__)
 
-MOST_DEFAULT_EPOCHS = 60
+MOST_DEFAULT_EPOCHS = 40
 VIEWS_ON_GPU, VIEWS_IN_FULL_PRECISION = 8, 0.5
 """Multiples of the recipe's views, which are for a CPU with bfloat16."""
 WARM_UP = 0.15

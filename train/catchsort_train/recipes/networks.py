@@ -42,9 +42,9 @@ NETWORKS = {
         "mobilenetv2_100.ra_in1k",
         InputSpec(width=224, height=128),
         optimizer="adamw",
-        adamw_rate=1.5e-3,
-        views=30_000,
-        frozen_through="blocks.2.0",
+        adamw_rate=1e-3,
+        views=20_000,
+        frozen_through="blocks.1",
         groups=5,
     ),
     "convnext-tiny": NetworkRecipe(
