@@ -21,7 +21,8 @@ from catchsort.cameras.video import read_video
 from catchsort.doctor.speed import empty_belt
 from catchsort.protocol.events import AnimalEvent
 from catchsort.settings import Settings
-from catchsort.station.daemon import Station, own_the_process
+from catchsort.station.daemon import Station
+from catchsort.station.process import own_the_process
 from catchsort.station.vitals import Pace
 from catchsort.types import Frame
 from tests.support.mosquitto import Listener, Mosquitto, wait_for

@@ -88,7 +88,9 @@ class Stencil:
         zoom = min(math.hypot(x, y) for x, y, _ in self._transform)
         if zoom < 0.6:
             image = shrink(image, max(1, round(1.25 * zoom * max(self._shape))))
-        exposed = _expose(self._warp(image, cv2.BORDER_REPLICATE), self._animal)
+        # OpenCV warps four channels in half the time of three.
+        framed = self._warp(cv2.cvtColor(image, cv2.COLOR_BGR2BGRA), cv2.BORDER_REPLICATE)
+        exposed = _expose(cv2.cvtColor(framed, cv2.COLOR_BGRA2BGR), self._animal)
         return cv2.copyTo(exposed, self._animal, backdrop(*self._size).copy())
 
     def _warp(self, source: Image, border: int) -> Image:
@@ -115,7 +117,8 @@ def backdrop(width: int, height: int) -> Image:
 
 def _expose(framed: Image, animal: Image) -> Image:
     """Bring the animal towards mid grey: lamps differ, and 8 bits lose a dark animal's detail."""
-    brightness = min(max(sum(cv2.mean(framed, animal)) / 3, 1), 254)
+    total = sum(cv2.sumElems(cv2.copyTo(framed, animal)))  # several times as quick as a masked mean
+    brightness = min(max(total / (3 * cv2.countNonZero(animal) or 1), 1), 254)
     gamma = min(max(math.log(MID_GREY / 255) / math.log(brightness / 255), LEAST_GAMMA), MOST_GAMMA)
     return cv2.LUT(framed, np.rint(255 * _RAMP**gamma).astype(np.uint8))
 

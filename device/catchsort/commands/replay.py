@@ -22,16 +22,16 @@ def replay(video: Path, as_json: bool, **flags: Any) -> None:
 
     It drives no gate, stores nothing and publishes nothing. With --json it prints an event a line.
     """
-    import cv2
     from tqdm import tqdm
 
     from catchsort.cameras.video import read_video
     from catchsort.model.judge import Judge
     from catchsort.station.events import counted
     from catchsort.station.lines import event_line, totals_line
+    from catchsort.station.process import tune_for_frames
     from catchsort.station.replay import replay_frames
 
-    cv2.setNumThreads(1)  # on pictures this small, its pool costs more than it saves
+    tune_for_frames()
     settings = options.settings_from(**flags)
     judge = Judge.load(settings.model, threads=settings.threads)
     for warning in judge.warnings:

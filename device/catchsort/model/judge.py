@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import cast
-
-import numpy as np
 
 from catchsort.errors import ModelError
 from catchsort.model.inputs import prepare_all
@@ -100,26 +99,24 @@ class Judge:
 
 def decide(spec: TaskSpec, probabilities: Floats) -> Call:
     """The answer from the probabilities of an animal's usable views."""
-    pooled = float(from_log_odds(log_odds(probabilities).mean()))
+    pooled = float(from_log_odds(fmean(log_odds(probabilities).tolist())))
     shown = round(pooled, 4)
     if pooled >= 0.5:
         return Call(spec.labels[1], shown, None if pooled >= spec.high else DOUBTFUL)
     if spec.low == 0:
         return Call(spec.labels[0], shown, NO_MISS_RATE)
     # Disease can show on one side only, so a single clear view outweighs the rest.
-    sure = pooled < spec.low and probabilities.max() < spec.high
+    sure = pooled < spec.low and max(probabilities.tolist()) < spec.high
     return Call(spec.labels[0], shown, None if sure else DOUBTFUL)
 
 
 def _call(task: Task, spec: TaskSpec, prediction: Prediction, faults: Sequence[str | None]) -> Call:
     probabilities = prediction.probability[task]
-    usable = np.array([fault is None for fault in faults])
-    unjudged = Call(probability=round(float(probabilities[0]), 4), reason=faults[0] or FOREIGN)
-    if not usable.any():
-        return unjudged
-    if spec.novelty_limit is not None and prediction.novelty[task][usable].mean() > spec.novelty_limit:
-        return Call(probability=unjudged.probability, reason=FOREIGN)
-    return decide(spec, probabilities[usable])
+    usable = [index for index, fault in enumerate(faults) if fault is None]
+    limit = spec.novelty_limit
+    if usable and (limit is None or fmean(prediction.novelty[task].take(usable).tolist()) <= limit):
+        return decide(spec, probabilities.take(usable))
+    return Call(probability=round(float(probabilities[0]), 4), reason=FOREIGN if usable else faults[0])
 
 
 def _fault(model: Model, view: View, row: Floats) -> str | None:

@@ -68,10 +68,8 @@ class Model:
 
     def predict(self, rows: Floats) -> Prediction:
         batches = [self._run(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)]
-        outputs = {
-            name: np.concatenate(parts)
-            for name, parts in zip(self._outputs, zip(*batches, strict=True), strict=True)
-        }
+        joined = batches[0] if len(batches) == 1 else map(np.concatenate, zip(*batches, strict=True))
+        outputs = dict(zip(self._outputs, joined, strict=True))
         probability = {
             task: from_log_odds(log_odds(outputs[task].reshape(-1)) / spec.temperature)
             for task, spec in self.spec.tasks.items()
@@ -86,7 +84,7 @@ class Model:
             outputs: list[Floats] = self._session.run(self._outputs, {INPUT: rows})
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise ModelError(f"{self.path}: the model failed to run: {_cause(error)}") from error
-        if not all(np.isfinite(output).all() for output in outputs):
+        if not np.isfinite(np.concatenate(outputs, axis=None)).all():
             raise ModelError(f"{self.path}: the model gave a value that is not a number")
         return outputs
 
@@ -136,12 +134,12 @@ class Model:
 
 
 def log_odds(probability: Floats) -> Floats:
-    clipped = np.clip(np.asarray(probability, np.float64), SUREST, 1 - SUREST)
+    clipped = np.minimum(np.maximum(probability, SUREST, dtype=np.float64), 1 - SUREST)
     odds: Floats = np.log(clipped / (1 - clipped))
     return odds
 
 
-def from_log_odds(odds: Floats) -> Floats:
+def from_log_odds(odds: Floats | float) -> Floats:
     probability: Floats = 0.5 + 0.5 * np.tanh(odds / 2)
     return probability
 

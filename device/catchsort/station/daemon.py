@@ -2,17 +2,12 @@
 
 import contextlib
 import fcntl
-import gc
 import logging
 import os
-import signal
-import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import cv2
 
 from catchsort.cameras import Camera, open_camera
 from catchsort.cameras.video import VideoCamera
@@ -180,13 +175,3 @@ def sole_use(state: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
-
-
-def own_the_process(stop: Callable[[], None]) -> None:
-    """Tune a process whose one job is a station, and have the usual signals stop it cleanly."""
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # respect nohup
-            signal.signal(number, lambda *_: stop())
-    cv2.setNumThreads(1)  # on pictures this small, its pool costs more than it saves
-    sys.setswitchinterval(0.001)  # how long each busy thread can keep the gate waiting
-    gc.freeze()  # a full collection over every import would take tens of milliseconds

@@ -93,7 +93,9 @@ class Background:
             cv2.dilate(self.expected, _SWAY),
         )
         ranked = np.sort(self.expected[:, 5::16], axis=1)
-        self.lanes = cv2.repeat(ranked[:, ranked.shape[1] // 2, None], 1, self.expected.shape[1])
+        self.lanes = cv2.resize(
+            ranked[:, ranked.shape[1] // 2, None], self.expected.shape[1::-1], interpolation=cv2.INTER_NEAREST
+        )
         self._edges = above(cv2.extractChannel(cv2.subtract(lightest, darkest), 0), _EDGE)
         self.glare = cv2.inRange(cv2.subtract(self.expected, self.lanes), (_EDGE, 0, 0), (255, 255, 255))
         # What stands out from its lane, as glare does, also comes and goes.

@@ -1,0 +1,31 @@
+"""Tunes a process whose one job is to watch a belt."""
+
+import ctypes
+import gc
+import platform
+import signal
+import sys
+from collections.abc import Callable
+
+import cv2
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+KEPT_BYTES = 32 << 20
+
+
+def tune_for_frames() -> None:
+    cv2.setNumThreads(1)  # on pictures this small, its pool costs more than it saves
+    if platform.libc_ver()[0] == "glibc":
+        # It would hand each freed picture back to the kernel, and fault in every page of the next.
+        for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, KEPT_BYTES)
+
+
+def own_the_process(stop: Callable[[], None]) -> None:
+    """Tune a process whose one job is a station, and have the usual signals stop it cleanly."""
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # respect nohup
+            signal.signal(number, lambda *_: stop())
+    tune_for_frames()
+    sys.setswitchinterval(0.001)  # how long each busy thread can keep the gate waiting
+    gc.freeze()  # a full collection over every import would take tens of milliseconds
