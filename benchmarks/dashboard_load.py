@@ -9,7 +9,10 @@ import threading
 import time
 from bisect import bisect_left
 from collections import Counter
+from functools import partial
 from pathlib import Path
+from urllib.parse import urljoin
+from urllib.request import urlopen
 
 import click
 
@@ -174,7 +177,7 @@ def outage(seconds):
 @main.command()
 @click.option("--state", type=Path, required=True, help="Filled on first use: about 1.2 GB.")
 def history(state):
-    """The slowest of five answers from each page, with five million events stored."""
+    """The slowest of five answers from each page, and each download, with five million events stored."""
     if not state.exists():
         fill(state, STATIONS)
     with fleet() as (_, broker, _), dashboard_process(broker, state) as visitor:
@@ -188,8 +191,14 @@ def history(state):
                 began = time.perf_counter()
                 assert visitor.open(path).status == 200
                 worst[f"/{path}"] = max(worst.get(f"/{path}", 0), round(time.perf_counter() - began, 3))
+        downloads = {}
+        for path in ("lots/2.csv", "lots/1.csv", "dataset.zip"):
+            began = time.perf_counter()
+            with urlopen(urljoin(visitor.url, path)) as answer:
+                size = sum(map(len, iter(partial(answer.read, 1 << 20), b"")))
+            downloads[f"/{path}"] = {"mb": round(size / 1e6, 1), "s": round(time.perf_counter() - began, 2)}
         megabytes = (state / "dashboard.db").stat().st_size // 10**6
-        show(worst_s=worst, database_mb=megabytes, **cost(visitor.pid))
+        show(worst_s=worst, downloads=downloads, database_mb=megabytes, **cost(visitor.pid))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from catchsort.vision.viewport import Box, Viewport
 
 _LONGEST_WAIT = 1 / 16
 """Seconds between looks. Frames in between show nothing new, and are skipped."""
-_LONGEST_STEP = 1 / 10
+_LONGEST_STEP = 1 / 8
 """The share of the view by which the belt may move between looks."""
 
 
