@@ -12,10 +12,10 @@ import click
 from gpiozero.pins.mock import MockFactory, MockPin
 
 from catchsort.model import DEMO_MODEL
+from catchsort.process import own_the_process
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.scene import Scene
 from catchsort.station.daemon import Station
-from catchsort.station.process import own_the_process
 from catchsort.station.simulated import BeltCamera
 from catchsort.types import Frame
 from tests.support.mosquitto import Mosquitto

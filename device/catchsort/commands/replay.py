@@ -26,12 +26,12 @@ def replay(video: Path, as_json: bool, **flags: Any) -> None:
 
     from catchsort.cameras.video import read_video
     from catchsort.model.judge import Judge
+    from catchsort.process import tune_for_pictures
     from catchsort.station.events import counted
     from catchsort.station.lines import event_line, totals_line
-    from catchsort.station.process import tune_for_frames
     from catchsort.station.replay import replay_frames
 
-    tune_for_frames()
+    tune_for_pictures()
     settings = options.settings_from(**flags)
     judge = Judge.load(settings.model, threads=settings.threads)
     for warning in judge.warnings:

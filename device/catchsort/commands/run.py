@@ -38,9 +38,9 @@ def run(park: bool, as_json: bool, **flags: Any) -> None:
         _park(settings)
         return
 
+    from catchsort.process import own_the_process
     from catchsort.station.daemon import Station
     from catchsort.station.lines import totals_line
-    from catchsort.station.process import own_the_process
 
     station = Station(settings)
     own_the_process(station.stop)

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-
 from catchsort.errors import PhotoError
 from catchsort.model.inputs import photo_view
 from catchsort.model.judge import Judge
+from catchsort.process import tune_for_pictures
 from catchsort.threads import map_in_threads
 from catchsort.types import Verdict, View
 
@@ -33,5 +32,5 @@ def judge_photos(
             return error
         return JudgedPhoto(path, view, judge.judge([view]))
 
-    cv2.setNumThreads(1)  # whole photos share out better than parts of one
+    tune_for_pictures()
     return map_in_threads(judge_one, paths, title)

@@ -40,5 +40,6 @@ def measure_quality(view: View, framed: Image) -> Quality:
     grey = cv2.cvtColor(framed, cv2.COLOR_BGR2GRAY)
     detail = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S), mask=animal)[1].item()
     contrast = cv2.meanStdDev(grey, mask=animal)[1].item()
-    glare = cv2.mean(cv2.threshold(grey, BLOWN_OUT - 1, 1, cv2.THRESH_BINARY)[1], animal)[0]
+    blown = cv2.bitwise_and(cv2.threshold(grey, BLOWN_OUT - 1, 255, cv2.THRESH_BINARY)[1], animal)
+    glare = cv2.countNonZero(blown) / max(1, cv2.countNonZero(animal))
     return Quality(size, detail / (contrast + 4), glare)

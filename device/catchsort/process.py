@@ -1,4 +1,4 @@
-"""Tunes a process whose one job is to watch a belt."""
+"""Tunes a process whose one job is to look at pictures."""
 
 import ctypes
 import gc
@@ -13,8 +13,8 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 KEPT_BYTES = 32 << 20
 
 
-def tune_for_frames() -> None:
-    cv2.setNumThreads(1)  # on pictures this small, its pool costs more than it saves
+def tune_for_pictures() -> None:
+    cv2.setNumThreads(1)  # whole pictures share out better than parts of one
     if platform.libc_ver()[0] == "glibc":
         # It would hand each freed picture back to the kernel, and fault in every page of the next.
         for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
@@ -26,6 +26,6 @@ def own_the_process(stop: Callable[[], None]) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # respect nohup
             signal.signal(number, lambda *_: stop())
-    tune_for_frames()
+    tune_for_pictures()
     sys.setswitchinterval(0.001)  # how long each busy thread can keep the gate waiting
     gc.freeze()  # a full collection over every import would take tens of milliseconds
