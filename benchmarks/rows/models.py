@@ -58,3 +58,13 @@ def convnext(bench: Workbench) -> Iterator[Row]:
         f"OpenVINO at the CPU's lowest float precision takes {peers['bfloat16_ms']:.3g} ms",
         correct=agreement >= LEAST_AGREEMENT,
     )
+    fast = Model(bench.model)
+    row = folder.load_cases("held-back").rows(fast.spec.input)[:1]
+    yield Row.race(
+        "One pass of `fast`, for both verdicts",
+        "ConvNeXt-T in float32 (onnxruntime)",
+        (ms_per_call(lambda: fast.predict(row)), peers["ms"]["onnxruntime"]),
+        35,
+        "",
+        correct=len(fast.spec.tasks) == 2,
+    )

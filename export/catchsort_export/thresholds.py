@@ -54,11 +54,16 @@ def pass_threshold(sick: Floats, miss_rate: float) -> float:
     return float(np.sort(sick)[rank - 1]) if rank else 0.0
 
 
-def fit_temperature(truth: Floats, probability: Floats) -> float:
-    """The likeliest temperature, held near 1 where there are few animals. Both classes weigh alike."""
+def fit_temperature(truth: Floats, probability: Floats, animals: Floats) -> float:
+    """The likeliest temperature, held near 1 where there are few animals.
+
+    Both classes weigh alike, and so do animals, however many photos each has.
+    """
     temperatures = np.exp(np.linspace(-1, 2, 61))
     signed = (2 * truth - 1) * log_odds(probability)
-    weights = len(truth) / 2 / np.bincount(truth, minlength=2)[truth]
+    _, own, photos = np.unique(animals, return_inverse=True, return_counts=True)
+    shares = 1 / photos[own]
+    weights = shares * len(photos) / 2 / np.bincount(truth, shares, minlength=2)[truth]
     cost = np.logaddexp(0, -signed / temperatures[:, None]) @ weights + 2 * np.log(temperatures) ** 2
     return float(temperatures[cost.argmin()])
 
@@ -71,12 +76,13 @@ def calibrate(
     probabilities = model.predict(aside.rows(model.spec.input)).probability if len(aside) else {}
     limits = _novelty_limits(model, aside, fitted, views // 4)
     for task, spec in model.spec.tasks.items():
-        chosen = aside.one_per_animal(task)
-        truth, probability = aside.labels[task][chosen], probabilities.get(task, np.empty(0))[chosen]
-        temperature = fit_temperature(truth, probability)
+        truth, probability = aside.labels[task], probabilities.get(task, np.empty(0))
+        known = truth != NO_LABEL
+        temperature = fit_temperature(truth[known], probability[known], np.array(aside.animals)[known])
         changes = {"temperature": temperature, "low": 1 - SURE[task], "high": SURE[task]}
         if task == "health":
-            sick = from_log_odds(log_odds(probability[truth == 1]) / temperature)
+            chosen = aside.one_per_animal(task)
+            sick = from_log_odds(log_odds(probability[chosen[truth[chosen] == 1]]) / temperature)
             if len(sick) < sick_needed(miss_rate):
                 shortfall, changes["low"] = Shortfall(miss_rate, len(sick)), 0
             else:

@@ -30,5 +30,12 @@ def test_temperature_undoes_overconfidence_and_needs_evidence():
     rng = np.random.default_rng(0)
     odds = rng.normal(0, 1.5, 3000)
     truth = (rng.random(3000) < from_log_odds(odds)).astype(int)
-    assert fit_temperature(truth, from_log_odds(2.5 * odds)) == pytest.approx(2.5, rel=0.12)
-    assert fit_temperature(np.empty(0, int), np.empty(0)) == pytest.approx(1)
+    assert fit_temperature(truth, from_log_odds(2.5 * odds), np.arange(3000)) == pytest.approx(2.5, rel=0.12)
+    assert fit_temperature(np.empty(0, int), np.empty(0), np.empty(0)) == pytest.approx(1)
+
+
+def test_more_photos_of_one_animal_are_no_more_evidence_for_the_temperature():
+    truth, probability, animals = np.array([0, 0, 1, 1]), np.array([0.01, 0.9, 0.99, 0.95]), np.arange(4)
+    again = np.array([0, 1, 1, 1, 1, 1, 2, 3])
+    once = fit_temperature(truth, probability, animals)
+    assert fit_temperature(truth[again], probability[again], animals[again]) == once > 1
