@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measure import CACHE, PROJECT, run
-from catchsort.process import KEPT_BYTES
 
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 OFFLINE = {
@@ -29,9 +28,9 @@ def run_peer(name: str, *arguments: object) -> dict[str, Any]:
     environment = {
         **os.environ,
         **OFFLINE,
-        # The allocator as Catchsort tunes its own.
-        "MALLOC_TRIM_THRESHOLD_": str(KEPT_BYTES),
-        "MALLOC_MMAP_THRESHOLD_": str(KEPT_BYTES),
+        # Catchsort tunes its allocator, so the peers get theirs at its quickest: it never gives memory back.
+        "MALLOC_TRIM_THRESHOLD_": str(1 << 31),
+        "MALLOC_MMAP_THRESHOLD_": str(1 << 31),
         "YOLO_CONFIG_DIR": str(CACHE / "peers"),
         "PYTHONPATH": str(PROJECT),
     }

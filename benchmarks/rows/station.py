@@ -30,6 +30,8 @@ from tests.support.mosquitto import Listener, Mosquitto, wait_for
 GATE = {"distance_mm": 250, "pins": {"pass": 17, "reject": 27}}
 MM_PER_PX = 0.6
 IDLE_SECONDS = 10
+ROUNDS = 3
+"""One run differs from the next by up to a tenth, so the sides take turns and the median counts."""
 NEAR_PX, NEAR_FRAMES = 60, 6
 LEAST_RIGHT = 0.95
 
@@ -65,6 +67,23 @@ class Feed(Camera):
 
 
 def frames(bench: Workbench) -> Iterator[Row]:
+    runs, stacks, detectors = [], [], []
+    for _ in range(ROUNDS):
+        runs.append(_flat_out(bench))
+        stacks.append(run_peer("opencv_stack", bench.video))
+        detectors.append(fastest(run_peer("ultralytics_nano", "detect", bench.video, bench.exports)))
+    ours, stack = statistics.median(ms for ms, _ in runs), statistics.median(one["ms"] for one in stacks)
+    correct, check = min(_check(events, bench.truth) for _, events in runs)
+    work = f"The whole station, each 720p frame at {PER_HOUR:,} animals an hour"
+    against = "MOG2, contours, ByteTrack and LineZone, counting only"
+    yield Row.race(work, against, (ours, stack), 3, f"{check}; the peer counts {stacks[0]['count']}", correct)
+    export, detector = sorted(detectors, key=lambda timed: timed[1])[ROUNDS // 2]
+    against = f"the YOLO26n detector at 640 x 384, network alone ({export})"
+    yield Row.race("The same", against, (ours, detector), 6, "", correct)
+
+
+def _flat_out(bench: Workbench) -> tuple[float, Sequence[AnimalEvent]]:
+    """The milliseconds that a frame takes, and the events."""
     feed = Feed(read_video(bench.video), paced=False)
     # Run flat out, the station would think its board too slow and take fewer views.
     unhurried = mock.patch.multiple(Pace, tick=lambda *_: None, waited=lambda *_: None)
@@ -73,18 +92,10 @@ def frames(bench: Workbench) -> Iterator[Row]:
         station.run()
         station.stages.judging.stop()
         wait_for(lambda: not station.stages.recorder.waiting)
-        ours = 1000 * (time.process_time() - began - feed.decoding) / feed.count
-        events = station.controls.stored_events(station.stages.status().stream or "", 1, 2 * len(bench.truth))
-    correct, check = _check(events, bench.truth)
-    stack = run_peer("opencv_stack", bench.video)
-    work = f"The whole station, each 720p frame at {PER_HOUR:,} animals an hour"
-    against = "MOG2, contours, ByteTrack and LineZone, counting only"
-    yield Row.race(
-        work, against, (ours, stack["ms"]), 3, f"{check}; the peer counts {stack['count']}", correct
-    )
-    export, detector = fastest(run_peer("ultralytics_nano", "detect", bench.video, bench.exports))
-    against = f"the YOLO26n detector at 640 x 384, network alone ({export})"
-    yield Row.race("The same", against, (ours, detector), 6, "", correct)
+        ms = 1000 * (time.process_time() - began - feed.decoding) / feed.count
+        return ms, station.controls.stored_events(
+            station.stages.status().stream or "", 1, 2 * len(bench.truth)
+        )
 
 
 def real_time(bench: Workbench) -> Iterator[Row]:

@@ -40,7 +40,7 @@ def cut_out(photo: Image) -> View:
     rim = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
     if not SIZE_RANGE[0] < cv2.countNonZero(mask) / mask.size < SIZE_RANGE[1] or rim.mean() > 255 * MOST_RIM:
         return View(photo)
-    background = (np.linalg.norm(difference[::3, ::3], axis=2) * animal_hue[::3, ::3])[mask[::3, ::3] == 0]
+    background = (_length(difference[::3, ::3]) * animal_hue[::3, ::3])[mask[::3, ::3] == 0]
     cluttered = np.mean(background > MOST_CLUTTER * cv2.mean(contrast, mask)[0]) > 0.2
     return View(photo, None if cluttered else mask)
 
@@ -56,6 +56,10 @@ def shrink(image: Image, long_side: int) -> Image:
         return image
     size = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+
+
+def _length(colours: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("ijk,ijk->ij", colours, colours)))
 
 
 def _contrast(difference: Floats) -> Floats:
@@ -97,12 +101,16 @@ def _quadratic_basis() -> Floats:
 
 def _main_blob(differs: Image) -> Image:
     """The large, central blob, with its small holes (glints) filled."""
-    count, labels, stats, centres = cv2.connectedComponentsWithStats(differs)
+    count, labels = cv2.connectedComponents(differs)
     if count < 2:
         return differs
-    off_centre = np.linalg.norm(centres[1:] / differs.shape[::-1] - 0.5, axis=1)
-    best = 1 + int(np.argmax(stats[1:, cv2.CC_STAT_AREA] * (1 - off_centre) ** 2))
-    mask = (labels == best).astype(np.uint8) * 255
+    # OpenCV's own statistics visit the board's pixels too, and take several times as long.
+    xs, ys = cv2.findNonZero(differs).reshape(-1, 2).T
+    owners = labels[ys, xs] - 1
+    areas = np.bincount(owners)
+    x, y = (np.bincount(owners, places) / areas for places in (xs / differs.shape[1], ys / differs.shape[0]))
+    best = int(np.argmax(areas * (1 - np.hypot(x - 0.5, y - 0.5)) ** 2))
+    mask = (labels == best + 1).astype(np.uint8) * 255
     outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    small = [line for line in outlines if cv2.contourArea(line) < 0.04 * stats[best, cv2.CC_STAT_AREA]]
+    small = [line for line in outlines if cv2.contourArea(line) < 0.04 * areas[best]]
     return np.asarray(cv2.drawContours(mask, small, -1, (255,), cv2.FILLED))
