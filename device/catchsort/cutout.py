@@ -105,7 +105,7 @@ def _main_blob(differs: Image) -> Image:
     if count < 2:
         return differs
     # OpenCV's own statistics visit the board's pixels too, and take several times as long.
-    xs, ys = cv2.findNonZero(differs).reshape(-1, 2).T
+    xs, ys = np.asarray(cv2.findNonZero(differs), np.intp).reshape(-1, 2).T
     owners = labels[ys, xs] - 1
     areas = np.bincount(owners)
     x, y = (np.bincount(owners, places) / areas for places in (xs / differs.shape[1], ys / differs.shape[0]))
