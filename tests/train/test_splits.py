@@ -32,6 +32,12 @@ def test_no_more_sick_are_set_aside_than_the_miss_rate_can_use(sick, aside):
     assert labels[split.thresholds].sum() == aside
 
 
+def test_enough_sick_are_set_aside_when_one_kind_of_them_was_not_chosen_at_random():
+    health, sex = np.repeat([0, 0, 1, 1], 150), np.repeat([0, 1, 0, -1], 150)
+    split = split_groups(np.arange(600), {"health": health, "sex": sex}, seed=0, may_set_thresholds=sex >= 0)
+    assert health[split.thresholds].sum() == 19
+
+
 def test_only_random_samples_set_thresholds():
     groups, labels = herd(0)
     fair = groups % 2 == 0

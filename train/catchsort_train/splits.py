@@ -84,7 +84,8 @@ def split_groups(
         left = list(rng.permutation(np.setdiff1d(members, groups[out])))
         count = round(THRESHOLD_SHARE * len(left))
         if members[0] in sick:
-            count = min(math.ceil(wanted * len(members) / len(sick)), int(MOST_SET_ASIDE * len(left)))
+            share = len(eligible.intersection(members)) / max(1, len(eligible & sick))
+            count = min(math.ceil(wanted * share), int(MOST_SET_ASIDE * len(left)))
         aside += [group for group in left if group in eligible][:count]
     unused = np.isin(groups, aside)
     split = Split(np.flatnonzero(~out & ~unused), np.flatnonzero(unused & ~barred), np.flatnonzero(out))
