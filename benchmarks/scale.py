@@ -60,7 +60,7 @@ def jobs(times: int) -> Iterator[tuple[str, str]]:
     yield f"{photos}, `--explain`", "classify model.onnx photos --explain"
     yield (
         f"{photos}, `ae-svm` and `texture-svm`, one fold",
-        ("compare photos --out compared --models ae-svm,texture-svm --folds 1 --epochs 3"),
+        "compare photos --out compared --models ae-svm,texture-svm --folds 1 --epochs 3",
     )
     yield f"{animals} at 720p", f"simulate --out belt.mp4 --animals {times * ANIMALS} --per-hour 80000"
     yield animals, "replay belt.mp4 --model model.onnx"

@@ -42,7 +42,8 @@ def convnext(bench: Workbench) -> Iterator[Row]:
     if bench.convnext_model is None:
         run([CATCHSORT, "export", folder.path, "--target", "x86", "--out", exported])
     int8, original = Model(exported), Model(folder.float_model)
-    rows = folder.load_cases("held-back").rows(int8.spec.input)
+    held_back = folder.load_cases("held-back")
+    rows = held_back.rows(int8.spec.input)
     labels = [np.stack(list(model.predict(rows).probability.values())) >= 0.5 for model in (int8, original)]
     agreement = float((labels[0] == labels[1]).mean())
     np.save(bench.scratch / "row.npy", rows[0])
@@ -59,7 +60,7 @@ def convnext(bench: Workbench) -> Iterator[Row]:
         correct=agreement >= LEAST_AGREEMENT,
     )
     fast = Model(bench.model)
-    row = folder.load_cases("held-back").rows(fast.spec.input)[:1]
+    row = held_back.rows(fast.spec.input)[:1]
     yield Row.race(
         "One pass of `fast`, for both verdicts",
         "ConvNeXt-T in float32 (onnxruntime)",

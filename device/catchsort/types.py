@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 Image = NDArray[Any]
 """uint8 pixels: height x width x 3 in BGR order, or height x width for a mask."""
 Floats = NDArray[Any]
+Box = tuple[int, int, int, int]
+"""x, y, width and height in full-frame pixels."""
 
 Task = Literal["health", "sex"]
 Health = Literal["healthy", "sick", "unknown"]

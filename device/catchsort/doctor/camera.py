@@ -11,9 +11,8 @@ from catchsort.cameras.base import FAULT_AFTER
 from catchsort.cameras.sources import SOURCES
 from catchsort.doctor.finding import Finding
 from catchsort.errors import CameraError
-from catchsort.protocol.commands import Box
 from catchsort.settings import Settings
-from catchsort.types import Frame, Image
+from catchsort.types import Box, Frame, Image
 
 FIRST_FRAME_WITHIN = 10.0
 WATCH_FOR = FAULT_AFTER + 0.5

@@ -5,10 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from catchsort.protocol.events import Payload
-from catchsort.types import Direction, Task
-
-Box = tuple[int, int, int, int]
-"""x, y, width and height in full-frame pixels."""
+from catchsort.types import Box, Direction, Task
 
 MAX_LOT_LENGTH = 80
 MAX_MODEL_BYTES = 256 * 2**20

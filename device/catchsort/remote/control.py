@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from catchsort.model.judge import Judge
-from catchsort.protocol.commands import Box, Setup
+from catchsort.protocol.commands import Setup
 from catchsort.protocol.events import AnimalEvent
-from catchsort.types import Image
+from catchsort.types import Box, Image
 
 
 class StationControl(Protocol):

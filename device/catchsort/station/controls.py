@@ -8,13 +8,13 @@ from pydantic import ValidationError
 
 from catchsort.errors import CameraError, ModelError
 from catchsort.model.judge import Judge
-from catchsort.protocol.commands import Box, Setup
+from catchsort.protocol.commands import Setup
 from catchsort.protocol.events import AnimalEvent
 from catchsort.station.database import StateError
 from catchsort.station.outputs import GateError
 from catchsort.station.stages import Stages
 from catchsort.station.watching import check_region
-from catchsort.types import Image
+from catchsort.types import Box, Image
 
 
 class Controls:

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Sequence
 
 from catchsort.errors import SettingsError
-from catchsort.protocol.commands import Box, Setup
+from catchsort.protocol.commands import Setup
 from catchsort.station.gate import BeltReading, Gate
 from catchsort.station.judging import Seen
 from catchsort.station.kept import Kept
 from catchsort.station.vitals import Pace
-from catchsort.types import Direction, Frame, Image, Sighting
+from catchsort.types import Box, Direction, Frame, Image, Sighting
 from catchsort.vision.viewport import Viewport
 from catchsort.vision.watcher import BeltWatcher
 

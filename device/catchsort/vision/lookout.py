@@ -2,14 +2,14 @@
 
 import cv2
 
-from catchsort.types import Direction, Frame, Image, Sighting
+from catchsort.types import Box, Direction, Frame, Image, Sighting
 from catchsort.vision.census import Census, Look
 from catchsort.vision.foreground import Foreground
 from catchsort.vision.inspector import Inspector
 from catchsort.vision.masks import either
 from catchsort.vision.odometer import Grain, Odometer
 from catchsort.vision.tracking import Pairs
-from catchsort.vision.viewport import Box, Viewport
+from catchsort.vision.viewport import Viewport
 
 _LONGEST_WAIT = 1 / 16
 """Seconds between looks. Frames in between show nothing new, and are skipped."""

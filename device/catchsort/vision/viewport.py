@@ -5,10 +5,7 @@ import math
 import cv2
 
 from catchsort.errors import SettingsError
-from catchsort.types import Direction, Image
-
-Box = tuple[int, int, int, int]
-"""x, y, width, height."""
+from catchsort.types import Box, Direction, Image
 
 MAP_PIXELS = 320 * 180
 LEAST_SIDE = 16

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import get_args
 
-from catchsort.types import Direction, Frame, Sighting
+from catchsort.types import Box, Direction, Frame, Sighting
 from catchsort.vision.lookout import Lookout
 from catchsort.vision.stillness import Stillness
-from catchsort.vision.viewport import Box
 
 log = logging.getLogger(__name__)
 
