@@ -16,17 +16,17 @@ import cv2
 import numpy as np
 
 from catchsort.cameras.video import read_video
+from catchsort.core.types import View
 from catchsort.data.datasets import Sample, read_datasets
 from catchsort.data.photos import find_photos
-from catchsort.metrics import score
 from catchsort.model.inputs import photo_view
 from catchsort.model.judge import Judge
+from catchsort.model.metrics import score
+from catchsort.model.scoring import lane_counts, lane_table, score_levels
 from catchsort.model.spec import InputSpec
-from catchsort.scoring import lane_counts, lane_table, score_levels
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.scene import Scene
 from catchsort.simulator.stock import REACH, Photos, Specimen
-from catchsort.types import View
 from catchsort.vision.watcher import BeltWatcher
 
 FOLDS = 5

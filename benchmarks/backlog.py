@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from catchsort.station.store import Store
+from catchsort.station.storage.event_log import EventLog
 from tests.support.mosquitto import Mosquitto, wait_for
 from tests.support.station import GREEN, blobs, catchsort, fill, write_video
 
@@ -19,7 +19,7 @@ from tests.support.station import GREEN, blobs, catchsort, fill, write_video
 def main(events: int) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        store = Store(folder / "events.db")
+        store = EventLog(folder / "events.db")
         fill(store, events)
         store.close()
         video, received = write_video(folder / "belt.avi", blobs([GREEN])), folder / "received"

@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 
 from catchsort.cameras.video import read_video
+from catchsort.core.types import Direction
 from catchsort.data.datasets import read_datasets
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.recording import record
 from catchsort.simulator.scene import Hazard, Scene
 from catchsort.simulator.scoring import Score, score
 from catchsort.simulator.stock import Photos
-from catchsort.types import Direction
 from catchsort.vision.watcher import BeltWatcher
 
 _REGIONS = {"snack-packets.mp4": (0, 215, 368, 110)}

@@ -8,7 +8,7 @@ import random
 
 from catchsort.dashboard.database import Database
 from catchsort.dashboard.fleet import Fleet
-from catchsort.dashboard.ledger import BLOCK, Ledger
+from catchsort.dashboard.ingest.ledger import BLOCK, Ledger
 from catchsort.dashboard.services import DATABASE
 from tests.support.dashboard import DOUBTFUL, SICK, jpeg
 from tests.support.station import event

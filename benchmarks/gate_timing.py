@@ -14,13 +14,13 @@ import cv2
 import numpy as np
 from gpiozero.pins.mock import MockFactory, MockPin
 
+from catchsort.core.process import own_the_process
 from catchsort.model import DEMO_MODEL
-from catchsort.process import own_the_process
 from catchsort.simulator.belt import Belt, TrueAnimal
+from catchsort.simulator.camera import BeltCamera
 from catchsort.simulator.feeder import Rider
 from catchsort.simulator.scene import Scene
 from catchsort.station.daemon import Station
-from catchsort.station.simulated import BeltCamera
 from tests.support.mosquitto import Mosquitto, wait_for
 from tests.support.station import settings_for, stored
 

@@ -11,13 +11,13 @@ from pathlib import Path
 import click
 from gpiozero.pins.mock import MockFactory, MockPin
 
+from catchsort.core.process import own_the_process
+from catchsort.core.types import Frame
 from catchsort.model import DEMO_MODEL
-from catchsort.process import own_the_process
 from catchsort.simulator.belt import Belt
+from catchsort.simulator.camera import BeltCamera
 from catchsort.simulator.scene import Scene
 from catchsort.station.daemon import Station
-from catchsort.station.simulated import BeltCamera
-from catchsort.types import Frame
 from tests.support.mosquitto import Mosquitto
 from tests.support.station import settings_for
 

@@ -18,13 +18,13 @@ from benchmarks.peers.environment import fastest, run_peer
 from benchmarks.workbench import FPS, PER_HOUR, Row, Workbench
 from catchsort.cameras import Camera
 from catchsort.cameras.video import read_video
+from catchsort.core.process import own_the_process
+from catchsort.core.types import Frame
 from catchsort.doctor.speed import empty_belt
-from catchsort.process import own_the_process
 from catchsort.protocol.events import AnimalEvent
 from catchsort.settings import Settings
 from catchsort.station.daemon import Station
 from catchsort.station.vitals import Pace
-from catchsort.types import Frame
 from tests.support.mosquitto import Listener, Mosquitto, wait_for
 
 GATE = {"distance_mm": 250, "pins": {"pass": 17, "reject": 27}}

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from catchsort import commands
-from catchsort.errors import CatchsortError
+from catchsort.core.errors import CatchsortError
 
 HOST_COMMANDS = "catchsort.commands"
 

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from catchsort.cutout import shrink
-from catchsort.framing import Stencil, placement
+from catchsort.core.pictures import shrink
+from catchsort.core.types import Floats, Image, View
+from catchsort.model.framing import Stencil, placement
 from catchsort.model.inputs import prepare
 from catchsort.model.spec import InputSpec
-from catchsort.types import Floats, Image, View
 
 Random = np.random.Generator
 

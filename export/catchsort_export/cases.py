@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from catchsort.core.types import LABELS, Floats, Task, View
 from catchsort.model.inputs import prepare_all
 from catchsort.model.spec import InputSpec
-from catchsort.types import LABELS, Floats, Task, View
 from catchsort_export.augment import varied_row
 
 NO_LABEL = -1

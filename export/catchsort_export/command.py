@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from catchsort.commands._options import json_option
-from catchsort.errors import SettingsError
+from catchsort.core.errors import SettingsError
 
 if TYPE_CHECKING:
     from catchsort.model.spec import Target
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 @json_option
 def export(run: Path, out: Path, target: "Target", as_float: bool, miss_rate: float, as_json: bool) -> None:
     """Write a run as one verified INT8 model file."""
-    from catchsort.files import replacing
+    from catchsort.core.files import replacing
     from catchsort_export.exporter import ExportOptions, export_run
     from catchsort_export.run_folder import RunFolder
 
@@ -56,8 +56,8 @@ def export(run: Path, out: Path, target: "Target", as_float: bool, miss_rate: fl
 
 
 def _summary(out: Path, exported: "Exported") -> str:
-    from catchsort.metrics import score_table
-    from catchsort.scoring import lane_table
+    from catchsort.model.metrics import score_table
+    from catchsort.model.scoring import lane_table
 
     figures = exported.figures
     kind = "{} of {} layers in INT8".format(*figures.layers) if figures.precision == "int8" else "float"

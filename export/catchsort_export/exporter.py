@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import onnx
 
-from catchsort.errors import ModelError
-from catchsort.metrics import Scores, score
+from catchsort.core.errors import ModelError
+from catchsort.core.threads import usable_cores
+from catchsort.core.types import Floats, Task
+from catchsort.core.verdict import Verdict
 from catchsort.model.inputs import pack_rows
 from catchsort.model.judge import Judge
+from catchsort.model.metrics import Scores, score
 from catchsort.model.runtime import Model
+from catchsort.model.scoring import lane_counts
 from catchsort.model.spec import ModelSpec, Reference, Target, TaskSpec
-from catchsort.scoring import lane_counts
-from catchsort.threads import usable_cores
-from catchsort.types import Floats, Task, Verdict
 from catchsort_export.cases import NO_LABEL, Cases
 from catchsort_export.int8.graph import Graph
 from catchsort_export.int8.quantizer import Quantizer
@@ -87,7 +88,7 @@ def export_run(run: RunFolder, options: ExportOptions) -> Exported:
     spec = converted.spec.model_copy(update={"tasks": tasks, "quality": quality})
     model, rows = load(spec), held_back.rows(spec.input)
     verdicts = _verdicts(model, held_back)
-    probability = {task: np.array([verdict.probability(task) for verdict in verdicts]) for task in tasks}
+    probability = {task: np.array([verdict[task].probability for verdict in verdicts]) for task in tasks}
     tasks = {task: _scored(task, tasks[task], held_back, probability[task]) for task in tasks}
     spec = spec.model_copy(update={"tasks": tasks, "reference": _reference(model, rows, probability)})
     file = stamp(converted.graph, spec)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from catchsort.errors import ModelError
+from catchsort.core.errors import ModelError
 from catchsort_export.cases import Cases
 
 Part = Literal["calibration", "thresholds", "held-back"]

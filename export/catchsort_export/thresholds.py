@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from catchsort.core.types import Floats, Task
 from catchsort.model.quality import measure_quality
 from catchsort.model.runtime import Model, from_log_odds, log_odds
 from catchsort.model.spec import InputSpec, QualitySpec, TaskSpec
-from catchsort.types import Floats, Task
 from catchsort_export.cases import NO_LABEL, Cases
 
 DEFAULT_MISS_RATE = 0.05

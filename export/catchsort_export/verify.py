@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from catchsort.core.types import Floats, Task
 from catchsort.model.runtime import Model, log_odds
-from catchsort.types import Floats, Task
 from catchsort_export.cases import NO_LABEL, Cases
 
 LEAST_AGREEMENT = 0.99

@@ -7,7 +7,7 @@ import pytest
 from gpiozero.pins.mock import MockFactory
 from playwright.sync_api import expect
 
-from catchsort.remote.pairing import station_key
+from catchsort.protocol.pairing import station_key
 from tests.support.browser import chromium
 from tests.support.dashboard import dashboard
 from tests.support.models import colour_model

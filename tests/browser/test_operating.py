@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from catchsort.remote.pairing import show_code, station_key
+from catchsort.protocol.pairing import show_code, station_key
 from tests.support.dashboard import SICK, Talkers, dashboard
 from tests.support.models import colour_model
 from tests.support.mosquitto import Listener, wait_for

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from catchsort.errors import SettingsError
-from catchsort.settings import _setting_names, load_settings
+from catchsort.core.errors import SettingsError
+from catchsort.settings.loading import _setting_names, load_settings
 
 DOCS = Path(__file__).parents[2] / "docs"
 GATE = "[gate]\ndistance_mm = 400\n"

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from catchsort.types import View
+from catchsort.core.types import View
 
 RED, GREEN, BLUE = (20, 20, 200), (20, 200, 20), (200, 20, 20)
 

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
+from catchsort.core.types import Frame
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.scene import Scene
 from catchsort.simulator.scoring import score
-from catchsort.types import Frame
 from catchsort.vision.watcher import BeltWatcher
 
 FPS = 30

@@ -15,9 +15,9 @@ import cv2
 import numpy as np
 
 from catchsort.dashboard.server import Dashboard
-from catchsort.mqtt import make_client
 from catchsort.protocol.events import Status
 from catchsort.protocol.history import History, SeqRange
+from catchsort.protocol.mqtt import make_client
 from catchsort.protocol.photos import Photo
 from catchsort.protocol.topics import every_station, topic
 from catchsort.settings import BrokerSettings

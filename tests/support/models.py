@@ -3,10 +3,10 @@
 import numpy as np
 import onnx.parser
 
+from catchsort.core.types import LABELS
 from catchsort.model.inputs import pack_rows
 from catchsort.model.runtime import Model
 from catchsort.model.spec import InputSpec, ModelSpec, Reference, TaskSpec
-from catchsort.types import LABELS
 from catchsort_export.stamp import stamp
 
 GRAPH = """

@@ -9,7 +9,7 @@ import subprocess
 import threading
 import time
 
-from catchsort.mqtt import make_client
+from catchsort.protocol.mqtt import make_client
 from catchsort.settings import BrokerSettings
 
 

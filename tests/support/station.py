@@ -14,11 +14,11 @@ import cv2
 import numpy as np
 
 from catchsort.cameras import Camera
+from catchsort.core.types import Frame
 from catchsort.protocol.events import AnimalEvent
 from catchsort.settings import Settings
+from catchsort.simulator.camera import BeltCamera
 from catchsort.station.daemon import Station
-from catchsort.station.simulated import BeltCamera
-from catchsort.types import Frame
 from tests.support.mosquitto import wait_for
 
 RED, GREEN, BLUE = (30, 30, 220), (30, 200, 30), (220, 40, 30)

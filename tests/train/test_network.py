@@ -10,7 +10,7 @@ import safetensors.torch
 import timm
 import torch
 
-from catchsort.errors import DataError, ModelError
+from catchsort.core.errors import DataError, ModelError
 from catchsort.model.spec import InputSpec
 from catchsort_train.demo_model import drawn_examples
 from catchsort_train.examples import tasks_of

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 
+from catchsort.core.types import View
 from catchsort.data.datasets import read_datasets
 from catchsort.data.tables import read_table
 from catchsort.model.judge import Judge
 from catchsort.model.runtime import Model, from_log_odds, log_odds
 from catchsort.model.spec import InputSpec
-from catchsort.types import View
 from catchsort_export.exporter import ExportOptions, export_run
 from catchsort_export.run_folder import RunFolder
 from catchsort_train.recipes import RECIPES, TABLE_RECIPES
@@ -135,5 +135,5 @@ def test_a_station_pairs_two_recipes(photos, tmp_path):
         )
         models.append(export(run, quantize=False))
     verdict = Judge.load(models).judge([RunFolder(run).load_cases("held-back").items[0]])
-    assert (verdict.health_model, verdict.sex_model) == tuple(Model(path).id for path in models)
-    assert None not in (verdict.health_p, verdict.sex_p)
+    assert (verdict["health"].model, verdict["sex"].model) == tuple(Model(path).id for path in models)
+    assert None not in (verdict["health"].probability, verdict["sex"].probability)

@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from catchsort.core.errors import DataError
 from catchsort.data.datasets import Sample
-from catchsort.errors import DataError
 from catchsort_train.splits import sample_groups, split_groups
 
 

@@ -7,8 +7,8 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from catchsort.core.types import Floats
 from catchsort.model.spec import INPUT, InputSpec
-from catchsort.types import Floats
 from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph
 from catchsort_train.network.team import own_device

@@ -7,11 +7,11 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from catchsort.core.errors import DataError
+from catchsort.core.types import Floats
 from catchsort.data.datasets import Sample
 from catchsort.data.numbers import is_number
 from catchsort.data.tables import Table, name_key
-from catchsort.errors import DataError
-from catchsort.types import Floats
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from catchsort.data.datasets import Sample
-from catchsort.metrics import score_table
 from catchsort.model import DEMO_MODEL
+from catchsort.model.metrics import score_table
 from catchsort.simulator.crayfish import draw_crayfish
 from catchsort_export.exporter import ExportOptions, export_run
 from catchsort_export.run_folder import RunFolder

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from catchsort.core.errors import DataError
+from catchsort.core.types import Floats
 from catchsort.data.tables import name_key
-from catchsort.errors import DataError
-from catchsort.types import Floats
 from catchsort_train.pipeline import Prepared
 from catchsort_train.splits import FOLDS, Split, split_groups
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from catchsort.core.errors import DataError, PhotoError
+from catchsort.core.threads import map_in_threads
+from catchsort.core.types import LABELS, Task, View
 from catchsort.data.datasets import Sample
-from catchsort.errors import DataError, PhotoError
 from catchsort.model.inputs import photo_view
+from catchsort.model.scoring import shows, view_name
 from catchsort.model.spec import InputSpec
-from catchsort.scoring import shows, view_name
-from catchsort.threads import map_in_threads
-from catchsort.types import LABELS, Task, View
 from catchsort_export.cases import NO_LABEL, Cases
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from catchsort.types import Task
+from catchsort.core.types import Task
 from catchsort_train.examples import Example
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import onnx
 from onnx import compose, helper, numpy_helper
 
-from catchsort.model.session import open_session
+from catchsort.core.session import open_session
+from catchsort.core.types import Floats
 from catchsort.model.spec import INPUT, InputSpec
-from catchsort.types import Floats
 from catchsort_export.stamp import IR_VERSION, OPSET
 
 Operand = str | float | Sequence[int] | Floats

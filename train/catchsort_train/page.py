@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from catchsort.cutout import shrink
+from catchsort.core.errors import PhotoError
+from catchsort.core.pictures import shrink
 from catchsort.data.photos import read_photo
-from catchsort.errors import PhotoError
 
 
 def write_page(path: Path, template: str, **values: object) -> None:

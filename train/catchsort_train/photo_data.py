@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from catchsort.core.types import Floats
 from catchsort.data.datasets import Sample, write_dataset
 from catchsort.model.spec import InputSpec
-from catchsort.types import Floats
 from catchsort_train.audit.findings import Findings, audit_samples
 from catchsort_train.examples import Example, as_cases, load_examples, sex_views, tasks_of
 from catchsort_train.fitting import FitOptions, fingerprint

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from catchsort.core.errors import SettingsError
+from catchsort.core.threads import usable_cores
+from catchsort.core.types import LABELS, Floats, Task
 from catchsort.data.datasets import Sample
 from catchsort.data.tables import write_table
-from catchsort.errors import SettingsError
-from catchsort.metrics import Scores
+from catchsort.model.metrics import Scores
 from catchsort.model.runtime import Model
+from catchsort.model.scoring import score_levels
 from catchsort.model.spec import InputSpec, ModelSpec, TaskSpec
-from catchsort.scoring import score_levels
-from catchsort.threads import usable_cores
-from catchsort.types import LABELS, Floats, Task
 from catchsort_export.cases import Cases
 from catchsort_export.run_folder import RunFolder
 from catchsort_export.stamp import stamp

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from catchsort.files import replacing
+from catchsort.core.files import replacing
+from catchsort.core.threads import usable_cores
+from catchsort.core.types import Floats
 from catchsort.model.runtime import Model
 from catchsort.model.spec import ModelSpec
-from catchsort.threads import usable_cores
-from catchsort.types import Floats
 from catchsort_export.cases import NO_LABEL, Cases
 from catchsort_export.run_folder import Part, RunFolder
 from catchsort_export.stamp import stamp

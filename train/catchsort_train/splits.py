@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from catchsort.core.errors import DataError
+from catchsort.core.types import LABELS, Floats, Task
 from catchsort.data.datasets import Sample
-from catchsort.errors import DataError
-from catchsort.types import LABELS, Floats, Task
 from catchsort_export.thresholds import DEFAULT_MISS_RATE, sick_needed
 
 FOLDS = 5

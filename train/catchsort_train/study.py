@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
+from catchsort.core.errors import SettingsError
 from catchsort.data.datasets import read_datasets
-from catchsort.errors import SettingsError
 from catchsort_export.run_folder import RunFolder
 from catchsort_train.cost import Cost, trial_export
 from catchsort_train.divisions import Division, as_published, by_animal, by_column

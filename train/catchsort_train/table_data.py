@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from catchsort.core.errors import DataError
+from catchsort.core.types import LABELS, Floats
 from catchsort.data.datasets import COLUMNS
 from catchsort.data.measurements import labelled_rows, open_table
 from catchsort.data.tables import name_key, write_table
-from catchsort.errors import DataError
 from catchsort.model.spec import InputSpec
-from catchsort.types import LABELS, Floats
 from catchsort_export.cases import NO_LABEL, Cases
 from catchsort_train.columns import MOST_FEATURES, choose_features, repeated_ids
 from catchsort_train.fitting import FitOptions

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from catchsort.types import Frame, Image
+from catchsort.core.types import Frame, Image
 
 FAULT_AFTER = 2.0
 """Seconds of silence, darkness or one unchanging picture that make a fault."""

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from catchsort.cameras.base import FAULT_AFTER, Camera, capture_time
 from catchsort.cameras.picture import PictureCheck
+from catchsort.core.errors import PhotoError
+from catchsort.core.types import Frame
 from catchsort.data.photos import read_photo
-from catchsort.errors import PhotoError
-from catchsort.types import Frame
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from catchsort.cameras.base import FAULT_AFTER, CameraSettings, Capture
-from catchsort.errors import CameraError
+from catchsort.core.errors import CameraError
 
 START_WITHIN = 8.0
 

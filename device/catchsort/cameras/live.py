@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 from catchsort.cameras.base import FAULT_AFTER, Camera, Capture, Driver
 from catchsort.cameras.picture import PictureCheck
-from catchsort.errors import CameraError
-from catchsort.types import Frame
+from catchsort.core.errors import CameraError
+from catchsort.core.types import Frame
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from catchsort.cameras.base import FAULT_AFTER, SETTLE, CameraSettings, Capture, capture_time
-from catchsort.errors import CameraError
+from catchsort.core.errors import CameraError
 
 
 class PiDriver:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from catchsort.cameras.base import FAULT_AFTER
-from catchsort.types import Image
+from catchsort.core.types import Image
 
 SAMPLED_ROWS = 24
 DARK_MEAN = 8

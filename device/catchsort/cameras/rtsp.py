@@ -9,7 +9,7 @@ import cv2
 from catchsort.cameras.base import FAULT_AFTER, Capture
 from catchsort.cameras.naming import without_secrets
 from catchsort.cameras.opencv import open_capture
-from catchsort.errors import CameraError
+from catchsort.core.errors import CameraError
 
 OPEN_WITHIN = 8.0
 PREDICTED_FRAMES = (ord("P"), ord("B"))

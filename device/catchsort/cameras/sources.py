@@ -7,7 +7,7 @@ from pathlib import Path
 
 from catchsort.cameras.base import Camera, CameraSettings, Driver
 from catchsort.cameras.naming import without_secrets
-from catchsort.errors import CameraError
+from catchsort.core.errors import CameraError
 
 SOURCES = "picamera, usb, /dev/videoN, csi, rtsp://..., gst:PIPELINE, a video file or a folder"
 

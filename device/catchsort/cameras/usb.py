@@ -9,7 +9,7 @@ import cv2
 
 from catchsort.cameras.base import FAULT_AFTER, SETTLE, CameraSettings, Capture, capture_time
 from catchsort.cameras.opencv import open_capture
-from catchsort.errors import CameraError
+from catchsort.core.errors import CameraError
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from catchsort.cameras.base import Camera
 from catchsort.cameras.containers import is_cut_short
 from catchsort.cameras.opencv import open_capture
 from catchsort.cameras.picture import PictureCheck
-from catchsort.errors import CameraError
-from catchsort.types import Frame
+from catchsort.core.errors import CameraError
+from catchsort.core.types import Frame
 
 MAX_PIXELS = 4096 * 4096
 MAX_LAG = 5.0

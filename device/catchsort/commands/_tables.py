@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from catchsort.core.errors import DataError
+from catchsort.core.verdict import Verdict
 from catchsort.data.datasets import Sample
 from catchsort.data.measurements import feature_rows, label_column, labelled_rows, open_table
 from catchsort.data.tables import Table, is_table
-from catchsort.errors import DataError
 from catchsort.model.judge import Judge
-from catchsort.types import Verdict
 
 
 def table_results(

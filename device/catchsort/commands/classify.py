@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from catchsort.commands._options import json_option
-from catchsort.errors import CatchsortError, ModelError, PhotoError
+from catchsort.core.errors import CatchsortError, ModelError, PhotoError
 
 if TYPE_CHECKING:
+    from catchsort.core.verdict import Verdict
     from catchsort.model.batch import JudgedPhoto
     from catchsort.model.judge import Judge
-    from catchsort.types import Verdict
-
-FIELDS = ("health", "health_p", "sex", "sex_p", "lane", "reason", "health_model", "sex_model", "demo")
 
 
 @click.command()
@@ -50,8 +48,7 @@ def classify(model: Path, files: tuple[Path, ...], explain: bool, out: Path, as_
             failed = True
             continue
         source, verdict = result
-        fields = {name: getattr(verdict, name) for name in FIELDS}
-        click.echo(json.dumps(source | fields) if as_json else _line(source, verdict))
+        click.echo(json.dumps(source | verdict.fields()) if as_json else _line(source, verdict))
     sys.exit(int(failed))
 
 
@@ -106,9 +103,10 @@ def _line(source: dict[str, object], verdict: "Verdict") -> str:
     words = [
         " ".join(f"line {value}" if key == "line" else str(value) for key, value in source.items()) + ":"
     ]
-    if verdict.health_p is not None:
-        words.append(f"{verdict.health} (sick {verdict.health_p:.2f}),")
-    if verdict.sex_p is not None:
-        words.append(f"sex {verdict.sex} (female {verdict.sex_p:.2f}),")
+    health, sex = verdict["health"], verdict["sex"]
+    if health.probability is not None:
+        words.append(f"{health.label} (sick {health.probability:.2f}),")
+    if sex.probability is not None:
+        words.append(f"sex {sex.label} (female {sex.probability:.2f}),")
     words.append(f"lane {verdict.lane}" + (f": {verdict.reason}" if verdict.reason else ""))
     return " ".join([*words, "[demo]"] if verdict.demo else words)

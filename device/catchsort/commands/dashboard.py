@@ -27,10 +27,10 @@ def dashboard(
     import signal
     import threading
 
+    from catchsort.core.errors import CatchsortError
+    from catchsort.core.notify import notify
     from catchsort.dashboard.server import Dashboard
-    from catchsort.errors import CatchsortError
-    from catchsort.mqtt import credential, read_secret
-    from catchsort.notify import notify
+    from catchsort.protocol.mqtt import credential, read_secret
     from catchsort.settings import default_state
 
     password_file = password_file or credential("dashboard-password")

@@ -33,11 +33,11 @@ def demo(seconds: float | None, port: int | None, browser: bool, as_json: bool) 
     import threading
     import webbrowser
 
-    from catchsort.process import own_the_process
+    from catchsort.commands._lines import event_line, totals_line
+    from catchsort.core.process import own_the_process
+    from catchsort.demo.broker import embedded_broker
+    from catchsort.demo.station import LOT, demo_station, listening, paired_dashboard
     from catchsort.protocol.events import AnimalEvent
-    from catchsort.station.demo import LOT, demo_station, listening, paired_dashboard
-    from catchsort.station.embedded_broker import embedded_broker
-    from catchsort.station.lines import event_line, totals_line
 
     def show(event: AnimalEvent) -> None:
         try:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from catchsort.commands._options import json_option
+from catchsort.core.errors import DataError, PhotoError
 from catchsort.data.options import map_option
-from catchsort.errors import DataError, PhotoError
 
 if TYPE_CHECKING:
+    from catchsort.core.verdict import Verdict
     from catchsort.data.datasets import Sample
     from catchsort.model.judge import Judge
-    from catchsort.types import Verdict
 
 
 @click.command()
@@ -33,10 +33,10 @@ def evaluate(
     """
     import numpy as np
 
-    from catchsort.metrics import score_table
     from catchsort.model.judge import Judge
+    from catchsort.model.metrics import score_table
     from catchsort.model.runtime import Model
-    from catchsort.scoring import lane_counts, lane_table, score_levels
+    from catchsort.model.scoring import lane_counts, lane_table, score_levels
 
     loaded = Model(model)
     judge = Judge([loaded])
@@ -58,9 +58,9 @@ def evaluate(
         ]
         if not labelled:
             continue
-        probability = np.array([verdict.probability(task) for verdict in verdicts])
+        probability = np.array([verdict[task].probability for verdict in verdicts])
         levels = score_levels(samples, task, probability, spec.shown_in, item)
-        unknown = sum(getattr(verdict, task) == "unknown" for verdict in labelled)
+        unknown = sum(verdict[task].label == "unknown" for verdict in labelled)
         result[task] = {**levels, "unknown": unknown}
         tables.append(
             f"{score_table(task, levels)}\n  {unknown} of {len(labelled)} would be published as unknown"

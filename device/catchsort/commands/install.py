@@ -35,7 +35,7 @@ def install(
     """Send MODEL to a running station, which checks it and switches between two animals."""
     from tqdm import tqdm
 
-    from catchsort.dashboard.commander import Commander, CommandError, NeedsConfirming, read_model
+    from catchsort.dashboard.control.commander import Commander, CommandError, NeedsConfirming, read_model
     from catchsort.protocol.commands import InstallModel, Ping, RollBack
 
     if roll_back == (model is not None):
@@ -73,8 +73,8 @@ def install(
 def _key(station: str, code: str | None, state: Path | None) -> str:
     import sys
 
-    from catchsort.dashboard.pairings import Pairings
-    from catchsort.remote.pairing import read_code
+    from catchsort.dashboard.control.pairings import Pairings
+    from catchsort.protocol.pairing import read_code
     from catchsort.settings import default_state
 
     if code is not None:

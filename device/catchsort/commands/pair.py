@@ -17,8 +17,8 @@ def pair(state: Path | None, as_json: bool) -> None:
     import json
     import os
 
-    from catchsort.errors import SettingsError
-    from catchsort.remote.pairing import show_code, stored_key
+    from catchsort.core.errors import SettingsError
+    from catchsort.protocol.pairing import show_code, stored_key
     from catchsort.settings import default_state
 
     state = state or (SERVICE_STATE if os.path.lexists(SERVICE_STATE) else default_state())

@@ -25,10 +25,10 @@ def replay(video: Path, as_json: bool, **flags: Any) -> None:
     from tqdm import tqdm
 
     from catchsort.cameras.video import read_video
+    from catchsort.commands._lines import event_line, totals_line
+    from catchsort.core.process import tune_for_pictures
     from catchsort.model.judge import Judge
-    from catchsort.process import tune_for_pictures
-    from catchsort.station.events import counted
-    from catchsort.station.lines import event_line, totals_line
+    from catchsort.protocol.events import counted
     from catchsort.station.replay import replay_frames
 
     tune_for_pictures()

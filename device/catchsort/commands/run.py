@@ -38,9 +38,9 @@ def run(park: bool, as_json: bool, **flags: Any) -> None:
         _park(settings)
         return
 
-    from catchsort.process import own_the_process
+    from catchsort.commands._lines import totals_line
+    from catchsort.core.process import own_the_process
     from catchsort.station.daemon import Station
-    from catchsort.station.lines import totals_line
 
     station = Station(settings)
     own_the_process(station.stop)
@@ -54,10 +54,10 @@ def run(park: bool, as_json: bool, **flags: Any) -> None:
 
 
 def _park(settings: "Settings") -> None:
-    from catchsort.station.outputs import GateOutputs
+    from catchsort.sorting.outputs.gpio import GpioOutputs
 
     if settings.gate is not None:
-        GateOutputs(settings.gate).close()
+        GpioOutputs(settings.gate).close()
 
 
 def _introduce(settings: "Settings", camera: str, tasks: list[str]) -> None:

@@ -2,7 +2,7 @@
 
 from catchsort.dashboard.fleet import Fleet, Station
 from catchsort.dashboard.link import Link
-from catchsort.dashboard.lots import Lot, Lots
+from catchsort.dashboard.queries.lots import Lot, Lots
 from catchsort.protocol.alarms import Alarm
 from catchsort.protocol.topics import topic
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from catchsort.errors import CatchsortError
+from catchsort.core.errors import CatchsortError
 
 FORMAT = 1
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from catchsort.dashboard.database import Database
-from catchsort.dashboard.ledger import read_time
+from catchsort.dashboard.ingest.ledger import read_time
 from catchsort.protocol.alarms import Alarm
 from catchsort.protocol.events import Status
 

@@ -5,8 +5,8 @@ import time
 from collections import Counter
 from typing import Literal
 
+from catchsort.core.types import LABELS, Task
 from catchsort.dashboard.database import Database
-from catchsort.types import LABELS, Task
 
 Queue = Literal["doubtful", "random"]
 QUEUES: tuple[Queue, ...] = ("doubtful", "random")

@@ -7,7 +7,7 @@ from typing import Any
 from paho.mqtt.client import MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
-from catchsort.mqtt import make_client
+from catchsort.protocol.mqtt import make_client
 from catchsort.settings import BrokerSettings
 
 

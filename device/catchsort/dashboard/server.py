@@ -12,10 +12,10 @@ from typing import Any
 from waitress import wasyncore
 from waitress.server import create_server
 
+from catchsort.core.errors import CatchsortError, SettingsError
 from catchsort.dashboard.services import Services
 from catchsort.dashboard.web.app import create_app
 from catchsort.dashboard.web.guard import Access, is_loopback
-from catchsort.errors import CatchsortError, SettingsError
 from catchsort.protocol.commands import MAX_MODEL_BYTES
 from catchsort.settings import BrokerSettings
 

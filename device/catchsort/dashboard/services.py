@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from catchsort.dashboard.commander import Commander
+from catchsort.dashboard.control.commander import Commander
+from catchsort.dashboard.control.orders import Orders
+from catchsort.dashboard.control.pairings import Pairings
 from catchsort.dashboard.database import Database
-from catchsort.dashboard.feed import Feed
 from catchsort.dashboard.fleet import Fleet, Station
+from catchsort.dashboard.ingest.feed import Feed
 from catchsort.dashboard.labels import Labels
-from catchsort.dashboard.lots import Lot, Lots
-from catchsort.dashboard.orders import Orders
-from catchsort.dashboard.pairings import Pairings
+from catchsort.dashboard.queries.lots import Lot, Lots
 from catchsort.settings import BrokerSettings
 
 DATABASE = "dashboard.db"

@@ -8,7 +8,7 @@ import zlib
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-from catchsort.errors import DataError
+from catchsort.core.errors import DataError
 
 log = logging.getLogger(__name__)
 

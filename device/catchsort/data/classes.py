@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
+from catchsort.core.errors import DataError, SettingsError
+from catchsort.core.types import LABELS, Task
 from catchsort.data.tables import Table, name_key
-from catchsort.errors import DataError, SettingsError
-from catchsort.types import LABELS, Task
 
 UNKNOWN = "unknown"
 CLASSES: dict[str, tuple[Task, int]] = {

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from catchsort.core.errors import DataError
+from catchsort.core.types import LABELS, Task
 from catchsort.data.archives import unpacked
 from catchsort.data.classes import CLASSES, ClassMap, unmapped
 from catchsort.data.photos import find_photos
 from catchsort.data.tables import Table, is_table, name_key, read_table, write_table
-from catchsort.errors import DataError
-from catchsort.types import LABELS, Task
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from catchsort.core.errors import DataError
+from catchsort.core.types import LABELS, Floats, Task
 from catchsort.data.classes import CLASSES, ClassMap
 from catchsort.data.datasets import COLUMNS, Sample, one_spelling, other_columns
 from catchsort.data.tables import Table, read_table
-from catchsort.errors import DataError
-from catchsort.types import LABELS, Floats, Task
 
 log = logging.getLogger(__name__)
 

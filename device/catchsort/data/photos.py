@@ -10,8 +10,8 @@ import PIL.Image
 import simplejpeg
 from PIL import ExifTags, ImageOps
 
-from catchsort.errors import PhotoError
-from catchsort.types import Image
+from catchsort.core.errors import PhotoError
+from catchsort.core.types import Image
 
 PHOTO_SUFFIXES = frozenset(
     {".bmp", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}

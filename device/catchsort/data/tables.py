@@ -17,9 +17,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from catchsort.core.errors import DataError
+from catchsort.core.types import Floats
 from catchsort.data.numbers import decimal_mark, is_ambiguous, is_number, parse_number
-from catchsort.errors import DataError
-from catchsort.types import Floats
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"})
 MAX_BYTES = 100_000_000

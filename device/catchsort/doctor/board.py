@@ -6,9 +6,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from catchsort.core.clock import WallClock
 from catchsort.doctor.finding import Finding
 from catchsort.settings import StorageSettings
-from catchsort.station.clock import WallClock
 from catchsort.station.stages import TEMPERATURE
 
 SLOW_WRITE_S = 1.0

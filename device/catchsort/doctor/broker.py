@@ -6,9 +6,9 @@ import ssl
 
 from paho.mqtt.reasoncodes import ReasonCode
 
+from catchsort.core.errors import SettingsError
 from catchsort.doctor.finding import Finding
-from catchsort.errors import SettingsError
-from catchsort.mqtt import make_client
+from catchsort.protocol.mqtt import make_client
 from catchsort.protocol.topics import topic
 from catchsort.settings import BrokerSettings
 

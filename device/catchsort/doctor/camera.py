@@ -9,10 +9,10 @@ import cv2
 from catchsort.cameras import Camera, open_camera
 from catchsort.cameras.base import FAULT_AFTER
 from catchsort.cameras.sources import SOURCES
+from catchsort.core.errors import CameraError
+from catchsort.core.types import Box, Frame, Image
 from catchsort.doctor.finding import Finding
-from catchsort.errors import CameraError
 from catchsort.settings import Settings
-from catchsort.types import Box, Frame, Image
 
 FIRST_FRAME_WITHIN = 10.0
 WATCH_FOR = FAULT_AFTER + 0.5

@@ -4,6 +4,8 @@ import contextlib
 import os
 from collections.abc import Iterator
 
+from catchsort.core.clock import WallClock
+from catchsort.core.errors import StateError
 from catchsort.doctor.board import check_clock, check_disk, check_power
 from catchsort.doctor.broker import check_broker
 from catchsort.doctor.camera import Look, check_camera
@@ -13,10 +15,8 @@ from catchsort.doctor.sorting import check_gate, check_model
 from catchsort.doctor.speed import check_speed, measure_speed
 from catchsort.model.judge import Judge
 from catchsort.settings import Settings
-from catchsort.station.clock import WallClock
 from catchsort.station.daemon import sole_use
-from catchsort.station.database import StateError
-from catchsort.station.kept import Kept
+from catchsort.station.remote.choices import SavedChoices
 
 LEAST_SIMULATED = 240
 MOST_FPS = 240
@@ -49,7 +49,7 @@ class Checkup:
 
     def _sorting(self) -> Iterator[Finding]:
         settings = self._settings
-        setup = Kept(settings).setup
+        setup = SavedChoices(settings).setup
         camera, self.look = check_camera(settings, setup.region)
         yield camera
         if self.look.frame is None:

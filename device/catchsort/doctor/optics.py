@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from catchsort.cutout import shrink
+from catchsort.core.pictures import shrink
+from catchsort.core.types import Image
 from catchsort.doctor.finding import Finding
-from catchsort.types import Image
 
 JUDGED_SIDE = 1280
 EDGE_WINDOW = np.ones((21, 21), np.uint8)

@@ -3,21 +3,21 @@
 import time
 from typing import Any
 
+from catchsort.core.errors import GateError, ModelError
 from catchsort.doctor.finding import Finding
-from catchsort.errors import ModelError
 from catchsort.model.judge import Judge
-from catchsort.remote.shelf import ModelShelf
 from catchsort.settings import GateSettings, Settings
-from catchsort.station.gate import NO_SCALE, TEST_S
-from catchsort.station.outputs import GateError, GateOutputs
-from catchsort.station.stages import model_shelf
+from catchsort.sorting.gate import NO_SCALE, TEST_S
+from catchsort.sorting.outputs.gpio import GpioOutputs
+from catchsort.station.remote.registry import ModelRegistry
+from catchsort.station.stages import model_registry
 
 
 def check_model(settings: Settings) -> tuple[Finding, Judge | None]:
     """The models that the station would start with, which may have been installed from the dashboard."""
-    shelf = model_shelf(settings)
+    registry = model_registry(settings)
     try:
-        judge = shelf.start()
+        judge = registry.start()
     except ModelError as error:
         fix = "copy the file from `catchsort export` again, beside the settings and readable by all"
         return Finding("model", "failed", str(error), fix), None
@@ -27,15 +27,15 @@ def check_model(settings: Settings) -> tuple[Finding, Judge | None]:
         f"({model.spec.precision}, {model.provider})"
         for model in judge.models
     )
-    if doubt := _doubt(judge, shelf, settings):
+    if doubt := _doubt(judge, registry, settings):
         return Finding("model", "warning", "; ".join(filter(None, [detail, doubt[0]])), doubt[1]), judge
     return Finding("model", "ok", detail), judge
 
 
-def _doubt(judge: Judge, shelf: ModelShelf, settings: Settings) -> tuple[str, str] | None:
+def _doubt(judge: Judge, registry: ModelRegistry, settings: Settings) -> tuple[str, str] | None:
     health = judge.tasks.get("health")
-    if shelf.failure:
-        return shelf.failure, "export that model again and install it"
+    if registry.failure:
+        return registry.failure, "export that model again and install it"
     if judge.demo:
         return "a demo model knows drawn crayfish only", "train a model on your own animals"
     if health is None and not (judge.tasks and settings.lanes.without_health):
@@ -53,7 +53,7 @@ def check_gate(
     if gate is None:
         return Finding("gate", "skipped", "none is set, so the station only records its verdicts")
     try:
-        with GateOutputs(gate, pin_factory) as outputs:
+        with GpioOutputs(gate, pin_factory) as outputs:
             for lane in gate.pins if fire else ():
                 for position in (lane, None):
                     outputs.set(position)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from catchsort.core.types import Frame, View
 from catchsort.doctor.finding import Finding
 from catchsort.model.judge import Judge
 from catchsort.simulator.backdrop import Backdrop
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.scene import Scene
-from catchsort.types import Frame, View
 from catchsort.vision.watcher import BeltWatcher
 
 BUSY_SHARE = 0.7

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from catchsort.errors import PhotoError
+from catchsort.core.errors import PhotoError
+from catchsort.core.process import tune_for_pictures
+from catchsort.core.threads import map_in_threads
+from catchsort.core.types import View
+from catchsort.core.verdict import Verdict
 from catchsort.model.inputs import photo_view
 from catchsort.model.judge import Judge
-from catchsort.process import tune_for_pictures
-from catchsort.threads import map_in_threads
-from catchsort.types import Verdict, View
 
 
 @dataclass(frozen=True)

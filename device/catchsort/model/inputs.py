@@ -9,12 +9,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from catchsort.cutout import cut_out, shrink
+from catchsort.core.errors import ModelError
+from catchsort.core.pictures import shrink
+from catchsort.core.types import Floats, View
 from catchsort.data.photos import read_photo
-from catchsort.errors import ModelError
-from catchsort.framing import frame_view, frame_views, frame_whole
+from catchsort.model.framing import frame_view, frame_views, frame_whole
 from catchsort.model.spec import InputSpec
-from catchsort.types import Floats, View
+from catchsort.vision.segment.photo import cut_out
 
 DECODE_SIDE = 512
 CROP_MARGIN = 0.03
@@ -33,7 +34,7 @@ def prepare(view: View, spec: InputSpec) -> Floats:
     if spec.kind == "measurements":
         raise ModelError("this model takes a table of measurements, not pictures")
     if spec.kind == "texture":
-        from catchsort.texture import texture_features
+        from catchsort.model.texture import texture_features
 
         mask = view.mask if spec.framing == "animal" else None
         return np.asarray(texture_features(view.image, mask), np.float32)

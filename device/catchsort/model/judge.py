@@ -1,32 +1,18 @@
 """Turns what the models make of an animal's views into one verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import cast
 
-from catchsort.errors import ModelError
+from catchsort.core.errors import ModelError
+from catchsort.core.reasons import Reason
+from catchsort.core.types import Floats, Task, View
+from catchsort.core.verdict import UNKNOWN, Call, Verdict
 from catchsort.model.inputs import prepare_all
 from catchsort.model.quality import measure_quality
 from catchsort.model.runtime import Model, Prediction, from_log_odds, log_odds
 from catchsort.model.spec import TaskSpec
-from catchsort.types import Floats, Health, Sex, Task, Verdict, View
-
-DOUBTFUL = "doubtful"
-FOREIGN = "foreign"
-NO_VIEW = "no view"
-NO_MISS_RATE = "no supported miss rate"
-
-
-@dataclass(frozen=True)
-class Call:
-    """One task's answer for one animal."""
-
-    label: str = "unknown"
-    probability: float | None = None
-    reason: str | None = None
-    """Why the label is not sure."""
 
 
 class Judge:
@@ -54,7 +40,7 @@ class Judge:
         for model in self.models:
             tasks = [task for task, owner in self.tasks.items() if owner is model]
             if not views:
-                calls |= dict.fromkeys(tasks, Call(reason=NO_VIEW))
+                calls |= dict.fromkeys(tasks, Call(reason=Reason.NO_VIEW))
                 continue
             rows = prepare_all(views, model.spec.input)
             faults = [_fault(model, view, row) for view, row in zip(views, rows, strict=True)]
@@ -79,22 +65,23 @@ class Judge:
         ]
 
     def _verdict(self, calls: dict[Task, Call], evidence: Floats | None = None) -> Verdict:
-        health = calls.get("health", Call(reason=Verdict.reason))
-        sex = calls.get("sex", Call())
-        ids = {task: model.id for task, model in self.tasks.items()}
-        leading = health if "health" in calls else sex
-        return Verdict(
-            health=cast(Health, health.label),
-            health_p=health.probability,
-            sex=cast(Sex, sex.label if sex.reason is None else "unknown"),
-            sex_p=sex.probability,
-            reason=health.reason,
-            health_model=ids.get("health"),
-            sex_model=ids.get("sex"),
-            demo=self.demo,
-            foreign=bool(calls) and leading.label == "unknown",
-            evidence=evidence,
-        )
+        # Health keeps its likelier label when unsure, since its `reason` is published. The others have none.
+        published = {
+            task: replace(
+                call,
+                label=call.label if task == "health" or not call.reason else UNKNOWN,
+                model=self.tasks[task].id,
+            )
+            for task, call in calls.items()
+        }
+        leading = calls.get("health") or next(iter(calls.values()), None)
+        foreign = leading is not None and leading.label == UNKNOWN
+        return Verdict(published, demo=self.demo, foreign=foreign, evidence=evidence)
+
+    def unjudged(self, reason: Reason) -> Verdict:
+        """The verdict on an animal that the models did not get to see."""
+        calls = {task: Call(reason=reason, model=model.id) for task, model in self.tasks.items()}
+        return Verdict({"health": Call(reason=reason), **calls}, demo=self.demo)
 
 
 def decide(spec: TaskSpec, probabilities: Floats) -> Call:
@@ -102,24 +89,24 @@ def decide(spec: TaskSpec, probabilities: Floats) -> Call:
     pooled = float(from_log_odds(fmean(log_odds(probabilities).tolist())))
     shown = round(pooled, 4)
     if pooled >= 0.5:
-        return Call(spec.labels[1], shown, None if pooled >= spec.high else DOUBTFUL)
+        return Call(spec.labels[1], shown, None if pooled >= spec.high else Reason.DOUBTFUL)
     if spec.low == 0:
-        return Call(spec.labels[0], shown, NO_MISS_RATE)
+        return Call(spec.labels[0], shown, Reason.NO_MISS_RATE)
     # Disease can show on one side only, so a single clear view outweighs the rest.
     sure = pooled < spec.low and max(probabilities.tolist()) < spec.high
-    return Call(spec.labels[0], shown, None if sure else DOUBTFUL)
+    return Call(spec.labels[0], shown, None if sure else Reason.DOUBTFUL)
 
 
-def _call(task: Task, spec: TaskSpec, prediction: Prediction, faults: Sequence[str | None]) -> Call:
+def _call(task: Task, spec: TaskSpec, prediction: Prediction, faults: Sequence[Reason | None]) -> Call:
     probabilities = prediction.probability[task]
     usable = [index for index, fault in enumerate(faults) if fault is None]
     limit = spec.novelty_limit
     if usable and (limit is None or fmean(prediction.novelty[task].take(usable).tolist()) <= limit):
         return decide(spec, probabilities.take(usable))
-    return Call(probability=round(float(probabilities[0]), 4), reason=FOREIGN if usable else faults[0])
+    return Call(probability=round(float(probabilities[0]), 4), reason=Reason.FOREIGN if usable else faults[0])
 
 
-def _fault(model: Model, view: View, row: Floats) -> str | None:
+def _fault(model: Model, view: View, row: Floats) -> Reason | None:
     return measure_quality(view, row).fault(model.spec.quality) if model.spec.input.kind == "pixels" else None
 
 

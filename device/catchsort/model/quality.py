@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from catchsort.framing import backdrop
+from catchsort.core.reasons import Reason
+from catchsort.core.types import Image, View
+from catchsort.model.framing import backdrop
 from catchsort.model.spec import QualitySpec
-from catchsort.types import Image, View
 
 BLOWN_OUT = 250
 _EDGE = np.ones((5, 5), np.uint8)
@@ -22,12 +23,12 @@ class Quality:
     glare: float
     """The share of the animal that is blown out."""
 
-    def fault(self, limits: QualitySpec) -> str | None:
+    def fault(self, limits: QualitySpec) -> Reason | None:
         if self.size < limits.least_size:
-            return "too small"
+            return Reason.TOO_SMALL
         if self.glare > limits.most_glare:
-            return "blown out"
-        return "blurred" if self.sharpness < limits.least_sharpness else None
+            return Reason.BLOWN_OUT
+        return Reason.BLURRED if self.sharpness < limits.least_sharpness else None
 
 
 def measure_quality(view: View, framed: Image) -> Quality:

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
-from catchsort.errors import ModelError, first_line
-from catchsort.framing import FRAMING_VERSION
-from catchsort.model import session
+from catchsort.core import session
+from catchsort.core.errors import ModelError, first_line
+from catchsort.core.types import LABELS, Floats, Task
+from catchsort.model.framing import FRAMING_VERSION
 from catchsort.model.inputs import unpack_rows
 from catchsort.model.spec import FORMAT_VERSION, INPUT, METADATA_KEY, ModelSpec
-from catchsort.types import LABELS, Floats, Task
 
 LARGEST_FILE = 1 << 30
 BATCH = 8

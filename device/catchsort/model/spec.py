@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from catchsort.framing import FRAMING_VERSION
-from catchsort.types import Task
+from catchsort.core.types import Task
+from catchsort.model.framing import FRAMING_VERSION
 
 METADATA_KEY = "catchsort"
 FORMAT_VERSION = 1

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from catchsort.core.types import Box, Direction, Task
 from catchsort.protocol.events import Payload
-from catchsort.types import Box, Direction, Task
 
 MAX_LOT_LENGTH = 80
 MAX_MODEL_BYTES = 256 * 2**20

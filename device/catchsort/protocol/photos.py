@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Base64Bytes, Field
 
+from catchsort.core.verdict import CHECK
 from catchsort.protocol.events import AnimalEvent, Payload
-from catchsort.types import CHECK
 
 Chosen = Literal["random", "doubtful", "routine"]
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from catchsort.core.types import Floats, Image
 from catchsort.simulator.scene import Scene
-from catchsort.types import Floats, Image
 
 _NOISE_ROWS = 64
 

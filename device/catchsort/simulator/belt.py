@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from catchsort.core.types import Frame, Image
 from catchsort.simulator.backdrop import Backdrop
 from catchsort.simulator.feeder import Feeder, Rider
 from catchsort.simulator.scene import Scene
 from catchsort.simulator.sprite import Sprite
 from catchsort.simulator.stock import Photos, Specimen, drawn
-from catchsort.types import Frame, Image
 
 _TURNS = {"down": cv2.ROTATE_90_CLOCKWISE, "left": cv2.ROTATE_180, "up": cv2.ROTATE_90_COUNTERCLOCKWISE}
 _CYCLE = 12.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from catchsort.types import Floats, Image, View
+from catchsort.core.types import Floats, Image, View
 
 _OVERSAMPLE = 2
 _SPINE = np.linspace(0.0, 1.0, 101)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from catchsort.core.types import Image
 from catchsort.simulator.scene import Scene
 from catchsort.simulator.sprite import Sprite, overlap
 from catchsort.simulator.stock import Specimen
-from catchsort.types import Image
 
 _TOUCHING = (0.01, 0.08)
 """How far one animal is pushed into another after they first meet, in body lengths."""

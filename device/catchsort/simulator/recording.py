@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 from tqdm import tqdm
 
-from catchsort.errors import SettingsError
+from catchsort.core.errors import SettingsError
 from catchsort.simulator.belt import Belt
 
 _CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".avi": "MJPG", ".mkv": "FFV1"}

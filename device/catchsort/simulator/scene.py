@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from catchsort.errors import SettingsError
+from catchsort.core.errors import SettingsError
 
 if TYPE_CHECKING:  # `--help` reads this module, and must not wait for numpy
-    from catchsort.types import Direction
+    from catchsort.core.types import Direction
 
 Surface = Literal["flat", "textured", "perforated"]
 Hazard = Literal[

@@ -5,8 +5,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from catchsort.core.animal import Animal
 from catchsort.simulator.belt import Belt, TrueAnimal
-from catchsort.types import Sighting
 
 _REACH = 0.7
 """How far a sighting may be from its animal, in body lengths."""
@@ -17,12 +17,12 @@ _LONGEST_HALT = 3.0
 class Score:
     """A miss and an extra never cancel out, unless they lie within a body's length of each other."""
 
-    pairs: list[tuple[TrueAnimal, Sighting]]
+    pairs: list[tuple[TrueAnimal, Animal]]
     missed: list[TrueAnimal]
-    extra: list[Sighting]
+    extra: list[Animal]
 
 
-def score(belt: Belt, sightings: Sequence[Sighting]) -> Score:
+def score(belt: Belt, sightings: Sequence[Animal]) -> Score:
     scene, truth = belt.scene, belt.truth
     reach = _REACH * scene.body
     # An animal that halts on the line may be seen to cross before the halt, and truly cross after it.

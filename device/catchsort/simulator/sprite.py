@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from catchsort.types import Image, View
+from catchsort.core.types import Image, View
 
 
 @dataclass(frozen=True)

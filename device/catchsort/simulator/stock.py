@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from catchsort.core.errors import DataError, PhotoError
+from catchsort.core.types import LABELS, View
 from catchsort.data.datasets import Sample
 from catchsort.data.photos import read_photo
-from catchsort.errors import DataError, PhotoError
 from catchsort.simulator.crayfish import draw_crayfish
-from catchsort.types import LABELS, View
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ class Photos:
                 return
 
     def _cut_out(self, sample: Sample, size: float) -> Specimen | None:
-        from catchsort.cutout import cut_out
+        from catchsort.vision.segment.photo import cut_out
 
         try:
             view = cut_out(read_photo(sample.path, at_least=round(3 * size)))

@@ -11,19 +11,18 @@ from typing import Any
 
 from catchsort.cameras import Camera, open_camera
 from catchsort.cameras.video import VideoCamera
-from catchsort.errors import CatchsortError, SettingsError
-from catchsort.notify import notify
-from catchsort.remote.handlers import Remote
-from catchsort.remote.pairing import station_key
+from catchsort.core.clock import WallClock
+from catchsort.core.errors import CatchsortError, SettingsError, StateError
+from catchsort.core.notify import notify
+from catchsort.core.worker import Worker
+from catchsort.protocol.link import Link
+from catchsort.protocol.pairing import station_key
 from catchsort.settings import Settings
-from catchsort.station.clock import WallClock
-from catchsort.station.controls import Controls
-from catchsort.station.database import StateError
-from catchsort.station.gate import Gate
-from catchsort.station.link import Link
-from catchsort.station.outputs import GateOutputs
+from catchsort.sorting.gate import Gate
+from catchsort.sorting.outputs.gpio import GpioOutputs
+from catchsort.station.remote.controls import Controls
+from catchsort.station.remote.handlers import Remote
 from catchsort.station.stages import Stages
-from catchsort.station.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +54,7 @@ class Station:
             stack.enter_context(sole_use(settings.state))
             gate = None
             if settings.gate is not None:
-                gate = Gate(settings.gate, stack.enter_context(GateOutputs(settings.gate, self._pin_factory)))
+                gate = Gate(settings.gate, stack.enter_context(GpioOutputs(settings.gate, self._pin_factory)))
             camera = self._camera or open_camera(str(settings.source), settings.camera)
             stack.callback(camera.close)
             stages = self.stages = Stages(settings, camera, gate, self._clock)
@@ -63,7 +62,7 @@ class Station:
             # They stop in the opposite order: the gate first, and the camera, which can hang, last.
             remote = self._remote(stages.link) if stages.link else None
             self._start(
-                stack, stages.link, stages.reporter, stages.photographer, stages.recorder, stages.outbox
+                stack, stages.link, stages.reporter, stages.photo_sender, stages.recorder, stages.outbox
             )
             stack.callback(self._drain)
             if remote is not None:
@@ -127,7 +126,12 @@ class Station:
 
         discovery = settings.broker is not None and settings.broker.home_assistant
         remote = Remote(
-            settings.station, self.controls, self.stages.shelf, key=key, publish=publish, discovery=discovery
+            settings.station,
+            self.controls,
+            self.stages.registry,
+            key=key,
+            publish=publish,
+            discovery=discovery,
         )
         link.subscriptions, link.on_message = remote.subscriptions, remote.receive
         link.on_connect.append(remote.connected)
@@ -148,7 +152,7 @@ class Station:
             elif pending:
                 over = now - progressed > PATIENCE_AT_END_S
             else:
-                photos_sent = link.connected and stages.photographer.idle_at > progressed
+                photos_sent = link.connected and stages.photo_sender.idle_at > progressed
                 over = now - progressed > PATIENCE_FOR_PHOTOS_S or link.fault or photos_sent
             if over:
                 if store and store.backlog:

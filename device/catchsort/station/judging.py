@@ -6,19 +6,21 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from catchsort.errors import first_line
+from catchsort.core.animal import Animal
+from catchsort.core.clock import WallClock
+from catchsort.core.errors import first_line
+from catchsort.core.reasons import Reason
+from catchsort.core.verdict import Verdict
+from catchsort.core.worker import Worker
 from catchsort.model.judge import Judge
 from catchsort.settings import Settings
-from catchsort.station.clock import WallClock
+from catchsort.sorting.gate import Gate
+from catchsort.sorting.lanes import Choice
+from catchsort.sorting.schedule import Passage
 from catchsort.station.events import draft_event
-from catchsort.station.gate import Gate
-from catchsort.station.lanes import Choice
-from catchsort.station.photos import Shot
-from catchsort.station.recorder import Record
-from catchsort.station.transit import Passage
+from catchsort.station.storage.photo_archive import Shot
+from catchsort.station.storage.recorder import Record
 from catchsort.station.vitals import ForeignWatch, Pace
-from catchsort.station.worker import Worker
-from catchsort.types import Sighting, Verdict
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +33,7 @@ HUNG_S = 10.0
 class Seen:
     """A sighting, with what held at that moment."""
 
-    sighting: Sighting
+    sighting: Animal
     lot: str | None
     mm_per_px: float | None
     passage: Passage | None
@@ -97,7 +99,11 @@ class Judging(Worker):
             time_reliable=self._clock.reliable(),
         )
         if self._gate is not None and seen.passage is not None:
-            self._gate.decide(seen.passage, Choice(event.lane, event.reason), demo=verdict.demo)
+            self._gate.decide(
+                seen.passage,
+                Choice(event.lane, Reason(event.reason) if event.reason else None),
+                demo=verdict.demo,
+            )
         framed_as = judge.tasks["health"].spec.input if "health" in judge.tasks else None
         shot = Shot(sighting.views[0], verdict.evidence, framed_as) if sighting.views else None
         self._record(Record(event, seen.passage, shot))
@@ -107,20 +113,15 @@ class Judging(Worker):
         if judge.models:
             self._pace.waited(began - seen.at)
             if began - seen.at > GIVE_UP_S:
-                return _unjudged(judge, "the board cannot keep up")
+                return judge.unjudged(Reason.OVERLOADED)
         try:
             verdict = judge.judge(seen.sighting.views[: self._pace.views])
         except Exception as error:  # whatever a model does, the animal is counted and goes to check
             self._failure = f"the model failed: {first_line(error)}"
             self._failed(str(error))
-            return _unjudged(judge, "the model failed")
+            return judge.unjudged(Reason.MODEL_FAILED)
         self._failure = None
         self._pace.judged(time.monotonic() - began)
         if seen.sighting.doubt is None:  # a clump says nothing about the lens
             self._foreign.see(verdict.foreign, began)
         return verdict
-
-
-def _unjudged(judge: Judge, why: str) -> Verdict:
-    ids = {task: model.id for task, model in judge.tasks.items()}
-    return Verdict(reason=why, health_model=ids.get("health"), sex_model=ids.get("sex"), demo=judge.demo)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from catchsort.errors import CameraError
+from catchsort.core.animal import Animal
+from catchsort.core.clock import iso_time
+from catchsort.core.errors import CameraError
+from catchsort.core.types import Frame
 from catchsort.model.judge import Judge
-from catchsort.protocol.events import AnimalEvent
+from catchsort.protocol.events import AnimalEvent, new_stream
 from catchsort.settings import Settings
-from catchsort.station.clock import iso_time
-from catchsort.station.events import draft_event, new_stream
-from catchsort.types import Frame, Sighting
+from catchsort.station.events import draft_event
 from catchsort.vision.watcher import BeltWatcher
 
 
@@ -28,7 +29,7 @@ def replay_frames(frames: Iterable[Frame], judge: Judge, settings: Settings) -> 
         yield event.model_copy(update={"stream": stream, "seq": seq})
 
 
-def _sightings(frames: Iterable[Frame], settings: Settings) -> Iterator[Sighting]:
+def _sightings(frames: Iterable[Frame], settings: Settings) -> Iterator[Animal]:
     belt = settings.belt
     watcher = BeltWatcher(
         region=belt.region, direction=belt.direction, views=belt.views, measure=bool(belt.mm_per_px)

@@ -7,23 +7,23 @@ from importlib.metadata import version
 from pathlib import Path
 
 from catchsort.cameras import Camera
+from catchsort.core.clock import WallClock
 from catchsort.model.judge import Judge
 from catchsort.protocol.events import AnimalEvent, Status, Totals
+from catchsort.protocol.link import Link
 from catchsort.protocol.topics import topic
-from catchsort.remote.shelf import ModelShelf
 from catchsort.settings import Settings
-from catchsort.station.clock import WallClock
-from catchsort.station.gate import BELT_STOPPED, DEMO, NO_SCALE, Gate
+from catchsort.sorting.gate import BELT_STOPPED, DEMO, NO_SCALE, Gate
+from catchsort.sorting.schedule import STOPPED
 from catchsort.station.judging import Judging
-from catchsort.station.kept import Kept
-from catchsort.station.link import Link
-from catchsort.station.outbox import Outbox
-from catchsort.station.photographer import Photographer
-from catchsort.station.photos import Shot
-from catchsort.station.recorder import Recorder
-from catchsort.station.reporter import FAULT_SEPARATOR, HEARTBEAT_S, Reporter
-from catchsort.station.store import Store
-from catchsort.station.transit import STOPPED
+from catchsort.station.remote.choices import SavedChoices
+from catchsort.station.remote.registry import ModelRegistry
+from catchsort.station.storage.event_log import EventLog
+from catchsort.station.storage.photo_archive import Shot
+from catchsort.station.storage.recorder import Recorder
+from catchsort.station.uplink.outbox import Outbox
+from catchsort.station.uplink.photo_sender import PhotoSender
+from catchsort.station.uplink.reporter import FAULT_SEPARATOR, HEARTBEAT_S, Reporter
 from catchsort.station.vitals import Pace
 from catchsort.station.watching import Watching
 
@@ -39,16 +39,16 @@ class Stages:
         self._began = time.monotonic()
         self._version = version("catchsort")
         self._missed: tuple[str | None, float] = None, float("-inf")
-        self.shelf = model_shelf(settings)
-        judge = self.shelf.start()
-        self.kept = Kept(settings)
+        self.registry = model_registry(settings)
+        judge = self.registry.start()
+        self.kept = SavedChoices(settings)
         self.pace = Pace(settings.belt.views)
         self.link = self.outbox = None
         if settings.broker is not None:
             self.link = Link(settings.broker)
             animals, rate = topic(settings.station, "animal"), settings.broker.events_per_second
             self.outbox = Outbox(self.store, self.link, animals, rate)
-        self.photographer = Photographer(settings, self.store, self.link)
+        self.photo_sender = PhotoSender(settings, self.store, self.link)
         self.recorder = Recorder(
             settings.state, settings.storage, clock, released=self._released, deliverable=self._deliverable
         )
@@ -59,12 +59,12 @@ class Stages:
             pace=self.pace,
             clock=clock,
             record=self.recorder.add,
-            failed=self.shelf.failed,
+            failed=self.registry.failed,
         )
         self.watching = Watching(self.kept, gate, self.pace, self.judging.add)
         self.reporter = Reporter(self.status, self.totals, self.link)
 
-    def store(self) -> Store | None:
+    def store(self) -> EventLog | None:
         return self.recorder.store
 
     def totals(self) -> Totals | None:
@@ -105,9 +105,9 @@ class Stages:
             self.watching.fault,
             *self._gate_faults(),
             *self.recorder.faults,
-            "the disk is nearly full" if self.photographer.disk_low else self.photographer.fault,
+            "the disk is nearly full" if self.photo_sender.disk_low else self.photo_sender.fault,
             *self.judging.faults,
-            self.shelf.failure,
+            self.registry.failure,
             self.pace.fault,
             self.kept.fault,
             self.link.fault if self.link else None,
@@ -151,15 +151,15 @@ class Stages:
     def _released(self, batch: list[tuple[AnimalEvent, Shot | None]]) -> None:
         for event, shot in batch:
             if shot is not None:
-                self.photographer.keep(event, shot)
+                self.photo_sender.keep(event, shot)
             if event.gate == "missed" and event.reason not in (NO_SCALE, BELT_STOPPED, STOPPED):
                 self._missed = event.reason, time.monotonic()
         if self.outbox is not None:
             self.outbox.wake()
 
 
-def model_shelf(settings: Settings) -> ModelShelf:
-    return ModelShelf(
+def model_registry(settings: Settings) -> ModelRegistry:
+    return ModelRegistry(
         settings.state,
         configured=settings.model,
         load=lambda paths: Judge.load(paths, threads=settings.threads, cache=settings.state / "engines"),

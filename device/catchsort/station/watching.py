@@ -5,13 +5,14 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from catchsort.errors import SettingsError
+from catchsort.core.animal import Animal
+from catchsort.core.errors import SettingsError
+from catchsort.core.types import Box, Direction, Frame, Image
 from catchsort.protocol.commands import Setup
-from catchsort.station.gate import BeltReading, Gate
+from catchsort.sorting.gate import BeltReading, Gate
 from catchsort.station.judging import Seen
-from catchsort.station.kept import Kept
+from catchsort.station.remote.choices import SavedChoices
 from catchsort.station.vitals import Pace
-from catchsort.types import Box, Direction, Frame, Image, Sighting
 from catchsort.vision.viewport import Viewport
 from catchsort.vision.watcher import BeltWatcher
 
@@ -19,7 +20,9 @@ from catchsort.vision.watcher import BeltWatcher
 class Watching:
     """Nothing here waits for a disk, a network or a model."""
 
-    def __init__(self, kept: Kept, gate: Gate | None, pace: Pace, seen: Callable[[Seen], None]) -> None:
+    def __init__(
+        self, kept: SavedChoices, gate: Gate | None, pace: Pace, seen: Callable[[Seen], None]
+    ) -> None:
         self._kept, self._gate, self._pace, self._seen = kept, gate, pace, seen
         self._watcher: BeltWatcher | None = None
         self._made_for: tuple[Box | None, Direction | None, tuple[int, ...]] | None = None
@@ -56,7 +59,7 @@ class Watching:
             known = watcher.position_known and not blind
             self._gate.follow(BeltReading(frame.time, watcher.travel, self.speed, known))
         for sighting in sightings:
-            self._pass_on(dataclasses.replace(sighting, doubt="camera fault") if blind else sighting)
+            self._pass_on(dataclasses.replace(sighting, doubt="partly seen") if blind else sighting)
         self._pace.watched(time.monotonic() - began)
 
     def flush(self) -> None:
@@ -80,7 +83,7 @@ class Watching:
             )
             self.fault = None
 
-    def _pass_on(self, sighting: Sighting) -> None:
+    def _pass_on(self, sighting: Animal) -> None:
         mm_per_px, direction = self._kept.setup.mm_per_px, self.direction
         assert direction is not None  # the watcher reports no animal before it knows
         passage = self._gate.admit(sighting, direction, mm_per_px) if self._gate else None

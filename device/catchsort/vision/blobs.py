@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from catchsort.types import Floats, Image
+from catchsort.core.types import Floats, Image
 
 LEAST_SHARE = 0.0003
 """The smallest animal's area, as a share of the watched region's."""

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import cv2
 
-from catchsort.types import Image
+from catchsort.core.types import Image
 from catchsort.vision.masks import NEIGHBOURS, both
 
 

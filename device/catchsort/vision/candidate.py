@@ -5,7 +5,8 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from catchsort.types import View
+from catchsort.core.animal import Doubt
+from catchsort.core.types import View
 from catchsort.vision.glimpse import Glimpse
 
 _KEPT = 6
@@ -86,14 +87,14 @@ class Candidate:
         if len(self.glimpses) > max(wanted, _KEPT):
             self.glimpses.remove(self._ranked()[-1])
 
-    def best(self, wanted: int) -> tuple[tuple[View, ...], Glimpse, str | None]:
+    def best(self, wanted: int) -> tuple[tuple[View, ...], Glimpse, Doubt | None]:
         """Its best views, the glimpse to measure, and any reason to doubt them."""
         ranked = self._ranked()
         first = ranked[0]
         alike = [
             other for other in ranked if (other.whole, other.body.clump) == (first.whole, first.body.clump)
         ]
-        doubt = None if first.whole else "partly seen"
+        doubt: Doubt | None = None if first.whole else "partly seen"
         if 2 * sum(other.body.clump for other in ranked) > len(ranked) or first.body.clump:
             doubt = "clump"
         return tuple(other.view for other in alike[:wanted]), first, doubt

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from catchsort.types import Frame, Sighting
+from catchsort.core.animal import Animal
+from catchsort.core.types import Frame
 from catchsort.vision.blobs import Blobs
 from catchsort.vision.candidate import Candidate, Crossing
 from catchsort.vision.glimpse import Glimpse
@@ -44,7 +45,7 @@ class Census:
         self._candidates: list[Candidate] = []
         self._last: Look | None = None
 
-    def update(self, look: Look) -> list[Sighting]:
+    def update(self, look: Look) -> list[Animal]:
         last, self._last = self._last or look, look
         before = {candidate: candidate.centre for candidate in self._candidates}
         self._carry(look)
@@ -60,7 +61,7 @@ class Census:
                 sightings.append(self._count(candidate, look))
         return sorted(sightings, key=lambda sighting: sighting.time)
 
-    def flush(self) -> list[Sighting]:
+    def flush(self) -> list[Animal]:
         """Those that have crossed but still wait for a second close-up."""
         waiting = [
             one
@@ -264,13 +265,13 @@ class Census:
             index, time, last.travel + share * look.step, (was + max(share, 0) * (now - was)).imag
         )
 
-    def _count(self, candidate: Candidate, look: Look) -> Sighting:
+    def _count(self, candidate: Candidate, look: Look) -> Animal:
         crossing, viewport = candidate.crossing, self._inspector.viewport
         assert crossing is not None
         views, best, doubt = candidate.best(look.views)
         candidate.counted, candidate.glimpses = True, []
         x, y = viewport.frame_point(self._line, crossing.y)
-        return Sighting(
+        return Animal(
             frame=max(0, math.ceil(crossing.frame)),
             time=crossing.time,
             x=x,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from catchsort.types import Image
+from catchsort.core.types import Image
 from catchsort.vision.blobs import Blobs
 from catchsort.vision.evidence import Evidence
 from catchsort.vision.foreground import Foreground

@@ -6,7 +6,7 @@ import math
 import cv2
 import numpy as np
 
-from catchsort.types import Floats, Image
+from catchsort.core.types import Floats, Image
 from catchsort.vision.masks import NEIGHBOURS, above, both, either, equal
 
 _MOST_CORES = 40

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from catchsort.types import Floats, Image
+from catchsort.core.types import Floats, Image
 from catchsort.vision.background import FAINT
 from catchsort.vision.masks import NEIGHBOURS, above, below, both, either, without
 

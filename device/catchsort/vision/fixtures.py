@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from catchsort.types import Image
+from catchsort.core.types import Image
 from catchsort.vision.blobs import Blobs
 from catchsort.vision.masks import NEIGHBOURS, above, both, either, equal
 

@@ -6,7 +6,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from catchsort.types import Image
+from catchsort.core.types import Image
 from catchsort.vision.background import Background
 from catchsort.vision.blobs import Blobs
 from catchsort.vision.fixtures import Fixtures

@@ -5,12 +5,12 @@ import copy
 import cv2
 import numpy as np
 
-from catchsort.types import Image, View
+from catchsort.core.types import Image, View
 from catchsort.vision.body import Body
 from catchsort.vision.closeup import CloseUp
 from catchsort.vision.foreground import Foreground
-from catchsort.vision.length import body_length
 from catchsort.vision.masks import NEIGHBOURS
+from catchsort.vision.measure.length import body_length
 from catchsort.vision.viewport import Viewport
 
 _MARGIN = 4

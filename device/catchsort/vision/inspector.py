@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from catchsort.types import Image
+from catchsort.core.types import Image
 from catchsort.vision.blobs import LEAST_SHARE, Blobs
 from catchsort.vision.body import Body
 from catchsort.vision.closeup import CloseUp, close_up

@@ -2,7 +2,8 @@
 
 import cv2
 
-from catchsort.types import Box, Direction, Frame, Image, Sighting
+from catchsort.core.animal import Animal
+from catchsort.core.types import Box, Direction, Frame, Image
 from catchsort.vision.census import Census, Look
 from catchsort.vision.foreground import Foreground
 from catchsort.vision.inspector import Inspector
@@ -29,7 +30,7 @@ class Lookout:
         self.proof = 0.0 if on_trial else None
         """The share of a view by which things were seen to move this way. None stops the reckoning."""
 
-    def update(self, frame: Frame, views: int, measure: bool) -> list[Sighting]:
+    def update(self, frame: Frame, views: int, measure: bool) -> list[Animal]:
         interval, elapsed = frame.time - self._latest.time, frame.time - self.odometer.time
         self._latest = frame
         unsure = len(self.blobs) and not self.odometer.steady
@@ -39,10 +40,10 @@ class Lookout:
             return []
         return self._look(frame, views, measure)
 
-    def flush(self, views: int, measure: bool) -> list[Sighting]:
+    def flush(self, views: int, measure: bool) -> list[Animal]:
         return self._look(self._latest, views, measure) + self._census.flush()
 
-    def _look(self, frame: Frame, views: int, measure: bool) -> list[Sighting]:
+    def _look(self, frame: Frame, views: int, measure: bool) -> list[Animal]:
         odometer, foreground = self.odometer, self._foreground
         if frame.time <= odometer.time:
             return []

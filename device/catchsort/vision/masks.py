@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from catchsort.types import Image
+from catchsort.core.types import Image
 
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 

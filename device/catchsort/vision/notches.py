@@ -5,7 +5,7 @@ import itertools
 import cv2
 import numpy as np
 
-from catchsort.types import Image
+from catchsort.core.types import Image
 from catchsort.vision.body import Body
 from catchsort.vision.masks import above
 

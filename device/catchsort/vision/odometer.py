@@ -5,7 +5,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from catchsort.types import Floats, Image
+from catchsort.core.types import Floats, Image
 
 _SPEED_SECONDS = 0.6
 _LONGEST_GAP = 0.5

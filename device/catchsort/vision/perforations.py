@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from catchsort.types import Floats, Image
+from catchsort.core.types import Floats, Image
 from catchsort.vision.masks import NEIGHBOURS, above, both, without
 
 _LEAST_RHYTHM = 0.67

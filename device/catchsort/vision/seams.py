@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from catchsort.types import Image
+from catchsort.core.types import Image
 from catchsort.vision.masks import both, without
 
 _SEAM_SPAN = 0.7

@@ -10,7 +10,7 @@ import math
 import cv2
 import numpy as np
 
-from catchsort.types import Floats, Image
+from catchsort.core.types import Floats, Image
 from catchsort.vision.body import Body
 from catchsort.vision.closeup import CloseUp
 from catchsort.vision.cores import find_cores, share_out

@@ -4,7 +4,7 @@ import math
 
 import cv2
 
-from catchsort.types import Frame, Image
+from catchsort.core.types import Frame, Image
 
 _THUMBNAIL = (96, 54)
 _LEAST_CHANGE = 28

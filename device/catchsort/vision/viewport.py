@@ -4,8 +4,8 @@ import math
 
 import cv2
 
-from catchsort.errors import SettingsError
-from catchsort.types import Box, Direction, Image
+from catchsort.core.errors import SettingsError
+from catchsort.core.types import Box, Direction, Image
 
 MAP_PIXELS = 320 * 180
 LEAST_SIDE = 16

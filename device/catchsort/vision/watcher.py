@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import get_args
 
-from catchsort.types import Box, Direction, Frame, Sighting
+from catchsort.core.animal import Animal
+from catchsort.core.types import Box, Direction, Frame
 from catchsort.vision.lookout import Lookout
 from catchsort.vision.stillness import Stillness
 
@@ -40,14 +41,14 @@ class BeltWatcher:
         self._region = region
         self._directions: tuple[Direction, ...] = (direction,) if direction else get_args(Direction)
         self._lookouts: dict[Direction, Lookout] = {}
-        self._withheld: dict[Direction, list[Sighting]] = {way: [] for way in self._directions}
+        self._withheld: dict[Direction, list[Animal]] = {way: [] for way in self._directions}
         self._shape: tuple[int, ...] = ()
         self._time = 0.0
         self._origin = 0.0
         self._turned = False
         self._stillness = Stillness()
 
-    def update(self, frame: Frame) -> list[Sighting]:
+    def update(self, frame: Frame) -> list[Animal]:
         """The animals that have crossed since the last call."""
         if frame.image.shape != self._shape or frame.time < self._time:
             self._origin = self.travel
@@ -64,12 +65,12 @@ class BeltWatcher:
             {way: one.update(frame, views, self.measure) for way, one in self._lookouts.items()}
         )
 
-    def flush(self) -> list[Sighting]:
+    def flush(self) -> list[Animal]:
         """At the end of a recording, the animals that crossed in its last frames."""
         views = max(1, self.views)
         return self._report({way: one.flush(views, self.measure) for way, one in self._lookouts.items()})
 
-    def watch(self, frames: Iterable[Frame]) -> list[Sighting]:
+    def watch(self, frames: Iterable[Frame]) -> list[Animal]:
         """Every sighting in a whole recording."""
         return [sighting for frame in frames for sighting in self.update(frame)] + self.flush()
 
@@ -110,7 +111,7 @@ class BeltWatcher:
     def _lookout(self) -> Lookout | None:
         return self._lookouts.get(self.direction) if self.direction else None
 
-    def _report(self, found: dict[Direction, list[Sighting]]) -> list[Sighting]:
+    def _report(self, found: dict[Direction, list[Animal]]) -> list[Animal]:
         self._turned = False
         for way, sightings in found.items():
             self._withheld[way] += sightings

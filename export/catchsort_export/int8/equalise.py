@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from onnx import NodeProto, helper
 
-from catchsort.types import Floats
+from catchsort.core.types import Floats
 from catchsort_export.int8.graph import Graph, Layer
 from catchsort_export.int8.observe import channel_peaks
 

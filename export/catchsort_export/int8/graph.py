@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import NodeProto, helper, numpy_helper
 
-from catchsort.types import Floats
+from catchsort.core.types import Floats
 
 SMALLEST_MATRIX = 1 << 14
 """Smaller products, such as the heads, cost nothing in float and decide everything."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from catchsort.model.session import open_session
+from catchsort.core.session import open_session
+from catchsort.core.threads import usable_cores
+from catchsort.core.types import Floats
 from catchsort.model.spec import INPUT
-from catchsort.threads import usable_cores
-from catchsort.types import Floats
 from catchsort_export.int8.graph import Graph, Layer, attribute
 
 BATCH = 4

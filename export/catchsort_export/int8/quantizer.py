@@ -2,7 +2,7 @@
 
 import onnx
 
-from catchsort.types import Floats
+from catchsort.core.types import Floats
 from catchsort_export.int8.equalise import equalise
 from catchsort_export.int8.graph import Graph
 from catchsort_export.int8.merge import merge_pointwise

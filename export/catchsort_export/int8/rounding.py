@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from catchsort.types import Floats
+from catchsort.core.types import Floats
 from catchsort_export.int8.graph import Layer
 from catchsort_export.int8.observe import Inputs
 

@@ -9,9 +9,9 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from catchsort.core.types import Floats, Task
 from catchsort.model.runtime import Model, log_odds
 from catchsort.model.spec import Target
-from catchsort.types import Floats, Task
 from catchsort_export.int8.graph import Graph
 from catchsort_export.int8.quantizer import Quantizer
 from catchsort_export.int8.rewrite import Plan

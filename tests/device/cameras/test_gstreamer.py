@@ -5,7 +5,7 @@ import pytest
 
 from catchsort.cameras import CameraSettings, gstreamer, open_camera
 from catchsort.cameras.gstreamer import GstDriver, csi_pipeline
-from catchsort.errors import CameraError
+from catchsort.core.errors import CameraError
 from tests.support.cameras import next_frame, until
 
 SMALL = CameraSettings(width=98, height=64)

@@ -9,7 +9,7 @@ from catchsort.cameras.base import Capture
 from catchsort.cameras.live import HUNG_AFTER, MAX_HUNG_THREADS, LiveCamera
 from catchsort.cameras.naming import without_secrets
 from catchsort.cameras.picture import PictureCheck
-from catchsort.errors import CameraError
+from catchsort.core.errors import CameraError
 from tests.support.cameras import Clock, next_frame, noisy, until
 
 

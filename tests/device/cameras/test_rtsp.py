@@ -10,7 +10,7 @@ import pytest
 from catchsort.cameras import open_camera
 from catchsort.cameras.base import FAULT_AFTER
 from catchsort.cameras.rtsp import RtspDriver, StreamClock
-from catchsort.errors import CameraError
+from catchsort.core.errors import CameraError
 from tests.support.cameras import make_video, next_frame, until
 
 SERVER = Path(__file__).parents[2] / "support" / "rtsp_server.py"

@@ -5,7 +5,7 @@ import pytest
 
 from catchsort.cameras import open_camera
 from catchsort.cameras.video import MAX_LAG, VideoCamera, read_video
-from catchsort.errors import CameraError
+from catchsort.core.errors import CameraError
 from tests.support.cameras import Clock, make_video
 
 FORMATS = {

@@ -29,6 +29,6 @@ def talkers(broker):
 
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
-    monkeypatch.setattr("catchsort.dashboard.gaps.IN_FLIGHT_S", 0.2)
-    monkeypatch.setattr("catchsort.dashboard.feed.BATCH_S", 0.02)
-    monkeypatch.setattr("catchsort.dashboard.feed.ROUND_S", 0.1)
+    monkeypatch.setattr("catchsort.dashboard.ingest.gaps.IN_FLIGHT_S", 0.2)
+    monkeypatch.setattr("catchsort.dashboard.ingest.feed.BATCH_S", 0.02)
+    monkeypatch.setattr("catchsort.dashboard.ingest.feed.ROUND_S", 0.1)

@@ -4,9 +4,9 @@ import json
 import re
 from pathlib import Path
 
+from catchsort.protocol.pairing import station_key
 from catchsort.protocol.schemas import PAYLOADS
-from catchsort.remote.pairing import station_key
-from catchsort.settings import tomllib
+from catchsort.settings.loading import tomllib
 from tests.support.dashboard import Visitor, dashboard
 from tests.support.mosquitto import Listener, Mosquitto, wait_for
 from tests.support.station import GREEN, HandCamera, blobs, event, running, settings_for

@@ -5,8 +5,8 @@ import io
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from catchsort.core.errors import SettingsError
 from catchsort.dashboard.server import Dashboard
-from catchsort.errors import SettingsError
 from catchsort.settings import BrokerSettings
 from tests.support.dashboard import Visitor, dashboard
 from tests.support.mosquitto import wait_for

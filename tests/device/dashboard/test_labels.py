@@ -68,7 +68,7 @@ def test_field_accuracy_uses_only_the_random_sample(page, visitor, talkers):
 
 
 def test_enough_field_labels_replace_the_error_rates_from_export(page, talkers, monkeypatch):
-    monkeypatch.setattr("catchsort.dashboard.accuracy.FRESH_S", 0)
+    monkeypatch.setattr("catchsort.dashboard.queries.accuracy.FRESH_S", 0)
     talkers.report()
     for index, name in zip(range(30), ids("random"), strict=False):
         talkers.count(id=name, photo=True, **SICK if index < 9 else {})

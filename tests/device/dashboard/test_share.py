@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from catchsort.dashboard.share import ErrorRates, is_credibly_above, sick_share
+from catchsort.dashboard.queries.share import ErrorRates, is_credibly_above, sick_share
 
 RATES = ErrorRates(sick=200, caught=180, healthy=200, false_alarms=20)
 

@@ -1,6 +1,6 @@
 import random
 
-from catchsort.dashboard.spans import Spans, size
+from catchsort.dashboard.ingest.spans import Spans, size
 
 
 def test_spans_agree_with_a_set():

@@ -4,8 +4,8 @@ import sqlite3
 
 import pytest
 
-from catchsort.dashboard.ledger import Ledger
-from catchsort.errors import CatchsortError
+from catchsort.core.errors import CatchsortError
+from catchsort.dashboard.ingest.ledger import Ledger
 from tests.support.dashboard import SICK, Visitor, dashboard
 from tests.support.mosquitto import Listener, wait_for
 from tests.support.station import event

@@ -4,9 +4,9 @@ import click
 import pytest
 from click.testing import CliRunner
 
+from catchsort.core.errors import CatchsortError, DataError
 from catchsort.data.datasets import read_datasets, write_dataset
 from catchsort.data.options import map_option
-from catchsort.errors import CatchsortError, DataError
 
 
 def folder(root, *files, table=None):

@@ -7,9 +7,9 @@ import PIL.Image
 import pytest
 from PIL import ImageOps
 
+from catchsort.core.errors import PhotoError
 from catchsort.data import photos
 from catchsort.data.photos import find_photos, read_photo, read_photo_and_size
-from catchsort.errors import PhotoError
 
 HEIC = Path(__file__).with_name("red-left-blue-right.heic")
 

@@ -2,8 +2,8 @@ import numpy as np
 import openpyxl
 import pytest
 
+from catchsort.core.errors import DataError
 from catchsort.data.tables import read_table, write_table
-from catchsort.errors import DataError
 
 CLEAN = "sex,length,mass\nM,8.1,3750\nF,NA,12\nF,10.25,4\n"
 

@@ -3,6 +3,7 @@ import socket
 import pytest
 from gpiozero.pins.mock import MockFactory
 
+from catchsort.core.clock import WallClock
 from catchsort.doctor import broker as broker_check
 from catchsort.doctor import sorting
 from catchsort.doctor.board import check_clock, check_disk, check_power
@@ -10,7 +11,6 @@ from catchsort.doctor.broker import check_broker
 from catchsort.doctor.sorting import check_gate, check_model
 from catchsort.doctor.speed import Speed, check_speed
 from catchsort.settings import BrokerSettings, GateSettings, Settings, StorageSettings
-from catchsort.station.clock import WallClock
 from tests.support.models import colour_model
 from tests.support.mosquitto import Mosquitto, free_port
 

@@ -2,12 +2,12 @@ import cv2
 import numpy as np
 import pytest
 
-from catchsort.errors import ModelError
+from catchsort.core.errors import ModelError
+from catchsort.core.types import View
 from catchsort.model import DEMO_MODEL
 from catchsort.model.judge import Judge, decide
 from catchsort.model.spec import TaskSpec
 from catchsort.simulator.crayfish import draw_crayfish
-from catchsort.types import View
 from tests.support.animals import BLUE, GREEN, RED, animal
 from tests.support.models import colour_model
 
@@ -31,7 +31,12 @@ def test_only_a_clear_case_is_sure(low, views, label, reason):
 
 def test_without_a_model_or_a_view_nothing_passes(tmp_path):
     for verdict in (Judge([]).judge([animal()]), Judge.load([colour_model(tmp_path / "m.onnx")]).judge([])):
-        assert (verdict.health, verdict.health_p, verdict.sex, verdict.lane) == (
+        assert (
+            verdict["health"].label,
+            verdict["health"].probability,
+            verdict["sex"].label,
+            verdict.lane,
+        ) == (
             "unknown",
             None,
             "unknown",
@@ -41,7 +46,7 @@ def test_without_a_model_or_a_view_nothing_passes(tmp_path):
 
 def test_a_task_that_was_not_learnt_is_unknown(tmp_path):
     verdict = Judge.load([colour_model(tmp_path / "m.onnx", tasks=("sex",))]).judge([animal(BLUE)])
-    assert (verdict.health, verdict.health_model, verdict.sex, verdict.lane) == (
+    assert (verdict["health"].label, verdict["health"].model, verdict["sex"].label, verdict.lane) == (
         "unknown",
         None,
         "female",
@@ -58,7 +63,7 @@ def test_two_models_share_the_tasks_in_either_order(order, tmp_path):
     judge = Judge.load(paths[::order])
     verdict = judge.judge([animal(RED)])
     assert [judge.tasks[task].path for task in ("health", "sex")] == paths
-    assert (verdict.lane, verdict.sex, verdict.demo) == ("reject", "male", True)
+    assert (verdict.lane, verdict["sex"].label, verdict.demo) == ("reject", "male", True)
 
 
 def test_two_models_for_one_task_are_refused(tmp_path):
@@ -81,7 +86,9 @@ def test_the_demo_model_knows_drawn_crayfish(demo):
     for seed in range(1000, 1060):
         sick, female = seed % 2, seed // 2 % 2
         verdict = demo.judge([crayfish(seed, sick, female)])
-        right.append((verdict.lane, verdict.sex) == (("pass", "reject")[sick], ("male", "female")[female]))
+        right.append(
+            (verdict.lane, verdict["sex"].label) == (("pass", "reject")[sick], ("male", "female")[female])
+        )
     assert np.mean(right) >= 0.9
 
 
@@ -96,7 +103,7 @@ def test_the_demo_model_knows_drawn_crayfish(demo):
 )
 def test_what_cannot_be_judged_is_unknown_with_its_reason(spoil, reason, demo):
     verdict = demo.judge([spoil(crayfish())])
-    assert (verdict.health, verdict.sex, verdict.lane) == ("unknown", "unknown", "check")
+    assert (verdict["health"].label, verdict["sex"].label, verdict.lane) == ("unknown", "unknown", "check")
     assert (verdict.reason, verdict.foreign) == (reason, True)
 
 

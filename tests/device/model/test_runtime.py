@@ -6,8 +6,9 @@ import numpy as np
 import onnx
 import pytest
 
-from catchsort.errors import ModelError
-from catchsort.model import DEMO_MODEL, session
+from catchsort.core import session
+from catchsort.core.errors import ModelError
+from catchsort.model import DEMO_MODEL
 from catchsort.model.runtime import Model
 from catchsort.model.spec import TaskSpec
 from tests.support.models import colour_model

@@ -5,13 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from catchsort.errors import SettingsError
+from catchsort.core.errors import SettingsError
 from catchsort.model.judge import Judge
 from catchsort.protocol.commands import Command, FireGate, Ping, Reply, SendChunk, SetLot
+from catchsort.protocol.pairing import read_code, show_code, station_key
 from catchsort.protocol.signing import seal
-from catchsort.remote.actions import REMEMBERED, Actions
-from catchsort.remote.pairing import read_code, show_code, station_key
-from catchsort.remote.shelf import ModelShelf
+from catchsort.station.remote.actions import REMEMBERED, Actions
+from catchsort.station.remote.registry import ModelRegistry
 
 KEY = "7K2QDM9XA40TPW6HC3RB"
 
@@ -20,8 +20,8 @@ class Bench:
     def __init__(self, state):
         self.now, self.done = 1000.0, []
         control = SimpleNamespace(set_lot=self.done.append, test_gate=self.done.append)
-        self.shelf = ModelShelf(state, configured=[], load=Judge.load)
-        self.actions = Actions("deck-1", control, self.shelf, key=KEY, clock=lambda: self.now)
+        self.registry = ModelRegistry(state, configured=[], load=Judge.load)
+        self.actions = Actions("deck-1", control, self.registry, key=KEY, clock=lambda: self.now)
 
     def sealed(self, action, *, key=KEY, station="deck-1"):
         first = Command(station="deck-1", id="ticket", ticket=None, action=Ping())
@@ -89,7 +89,7 @@ def test_an_upload_resumes_and_a_wrong_hash_is_refused(bench):
     assert [chunk(0, b"abc").received, chunk(0, b"abc").received] == [3, 3]
     assert "wrong hash" in chunk(3, b"xyz").message
     assert [chunk(3, b"def").received, chunk(0, b"abc").received, chunk(3, b"def").received] == [0, 3, 6]
-    assert [path.read_bytes() for path in bench.shelf.folder.iterdir()] == [b"abcdef"]
+    assert [path.read_bytes() for path in bench.registry.folder.iterdir()] == [b"abcdef"]
 
 
 def test_the_pairing_code_is_private_lasting_and_forgiving(tmp_path):

@@ -9,10 +9,10 @@ import pytest
 from click.testing import CliRunner
 
 from catchsort.cli import main
-from catchsort.dashboard.commander import Commander
+from catchsort.dashboard.control.commander import Commander
 from catchsort.protocol.commands import Command, Ping, SetLot
+from catchsort.protocol.pairing import station_key
 from catchsort.protocol.signing import seal
-from catchsort.remote.pairing import station_key
 from catchsort.settings import BrokerSettings
 from tests.support.dashboard import Visitor, dashboard
 from tests.support.models import colour_model
@@ -76,7 +76,7 @@ def test_a_model_check_that_outlasts_the_commands_lifetime_still_gets_its_answer
                 wait_for(lambda: sum("roll_back" in c["body"] for c in heard.payloads("command")) > 1)
             )
 
-        monkeypatch.setattr(station.stages.shelf, "roll_back", slowly)
+        monkeypatch.setattr(station.stages.registry, "roll_back", slowly)
         wait_for(lambda: heard.payloads("status"))
         result = catchsort(
             "install", "--roll-back", "--station", "deck-1", "--broker", broker.url, "--state", tmp_path

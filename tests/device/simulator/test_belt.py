@@ -7,9 +7,9 @@ from click.testing import CliRunner
 
 from catchsort.cameras.video import read_video
 from catchsort.cli import main
+from catchsort.core.animal import Animal
 from catchsort.simulator.crayfish import draw_crayfish
 from catchsort.simulator.scoring import score
-from catchsort.types import Sighting
 from tests.support.belts import small_belt
 
 SMALL = ["--width", "320", "--height", "180", "--per-hour", "20000"]
@@ -55,7 +55,7 @@ def test_a_miss_and_an_extra_do_not_cancel():
     belt = small_belt(animals=2)
     list(belt)
     first = belt.truth[0]
-    seen = Sighting(first.frame, first.time, first.x, first.y, 0, 0, ())
+    seen = Animal(first.frame, first.time, first.x, first.y, 0, 0, ())
     result = score(belt, [seen, seen])
     assert (len(result.pairs), result.missed, len(result.extra)) == (1, belt.truth[1:], 1)
 

@@ -10,13 +10,13 @@ import time
 import pytest
 from gpiozero.pins.mock import MockFactory
 
-from catchsort.errors import CameraError, CatchsortError, ModelError, SettingsError
+from catchsort.core.clock import WallClock
+from catchsort.core.errors import CameraError, CatchsortError, ModelError, SettingsError, StateError
 from catchsort.model.judge import Judge
 from catchsort.protocol.commands import Setup
-from catchsort.station import gate, judging
-from catchsort.station.clock import WallClock
+from catchsort.sorting import gate
+from catchsort.station import judging
 from catchsort.station.daemon import Station
-from catchsort.station.database import StateError
 from tests.support.models import colour_model
 from tests.support.mosquitto import Listener, Mosquitto, free_port, wait_for
 from tests.support.station import BLUE, GREEN, RED, HandCamera, blobs, running, settings_for, stored

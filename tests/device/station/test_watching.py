@@ -6,10 +6,10 @@ from gpiozero.pins.mock import MockFactory
 
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.scene import Scene
-from catchsort.station.gate import Gate
-from catchsort.station.kept import Kept
-from catchsort.station.lanes import Choice
-from catchsort.station.outputs import GateOutputs
+from catchsort.sorting.gate import Gate
+from catchsort.sorting.lanes import Choice
+from catchsort.sorting.outputs.gpio import GpioOutputs
+from catchsort.station.remote.choices import SavedChoices
 from catchsort.station.vitals import Pace
 from catchsort.station.watching import Watching
 from tests.support.station import settings_for
@@ -21,9 +21,9 @@ def sort(tmp_path, scene):
     """For each animal: its true health, its outcome and the lanes open while it was truly in the gate."""
     gate = {"distance_mm": DISTANCE, "pins": {"pass": 17, "reject": 27}}
     settings = settings_for(tmp_path, gate=gate, belt={"mm_per_px": 1})
-    outputs, now, seen = GateOutputs(settings.gate, MockFactory()), [0.0], []
+    outputs, now, seen = GpioOutputs(settings.gate, MockFactory()), [0.0], []
     gate = Gate(settings.gate, outputs, clock=lambda: now[0])
-    belt, watching = Belt(scene), Watching(Kept(settings), gate, Pace(1), seen.append)
+    belt, watching = Belt(scene), Watching(SavedChoices(settings), gate, Pace(1), seen.append)
     odometer, lanes, passages = {}, {}, {}
     for frame in belt:
         odometer[frame.time] = belt.travel

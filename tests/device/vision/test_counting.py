@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from catchsort.cameras.video import read_video
-from catchsort.errors import SettingsError
-from catchsort.types import Frame
+from catchsort.core.errors import SettingsError
+from catchsort.core.types import Frame
 from catchsort.vision.watcher import BeltWatcher
 from tests.support.belts import ovals, ride, scored, small_belt
 

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from catchsort.threads import map_in_threads
-from catchsort.types import Floats, Image
+from catchsort.core.threads import map_in_threads
+from catchsort.core.types import Floats, Image
 from catchsort_train.audit.fingerprints import MIRROR, Fingerprint
 
 INDEX_DIMENSIONS = 32

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from catchsort.core.types import LABELS
 from catchsort.data.datasets import Sample
-from catchsort.types import LABELS
 from catchsort_train.audit.copies import group_copies
 from catchsort_train.audit.fingerprints import Fingerprint, fingerprint_all
 from catchsort_train.audit.shortcuts import Shortcut, find_shortcuts

@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from catchsort.core.errors import DataError, PhotoError
+from catchsort.core.threads import map_in_threads
+from catchsort.core.types import Floats, Image
 from catchsort.data.photos import read_photo_and_size
-from catchsort.errors import DataError, PhotoError
-from catchsort.threads import map_in_threads
-from catchsort.types import Floats, Image
 
 MAX_PHOTOS = 200_000
 SIDE = 128

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
 
-from catchsort.types import Floats
+from catchsort.core.types import Floats
 from catchsort_train.audit.fingerprints import Fingerprint
 
 FOLDS = 5

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from catchsort.commands._options import json_option
-from catchsort.errors import ModelError
+from catchsort.core.errors import ModelError
 from catchsort_train.commands._options import comma_list, read_choices, study_options
 
 QUICK_RECIPES = ("fast", "ae-kan", "ae-svm", "texture-svm")

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from catchsort.commands._options import json_option
-from catchsort.errors import SettingsError
+from catchsort.core.errors import SettingsError
 from catchsort_train.commands._options import read_choices, study_options
 
 ONLY_FOR = {"kernel": "-svm", "frozen": "resnet50-rf", "impute": "table-"}
@@ -30,7 +30,7 @@ def train(out: Path, recipe: str | None, fold: int, as_json: bool, **choices: An
 
     A photo that cannot be read is named and left out, and the exit status is 1.
     """
-    from catchsort.metrics import score_table
+    from catchsort.model.metrics import score_table
 
     study, options = read_choices(choices)
     recipe = (recipe or ("table-kan" if study.label else "fast")).lower()

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from catchsort.types import Floats
+from catchsort.core.types import Floats
 from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph
 

@@ -18,7 +18,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from catchsort.types import Floats
+from catchsort.core.types import Floats
 from catchsort_export.stamp import OPSET
 from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from catchsort.core.types import Floats
 from catchsort.model.spec import INPUT
-from catchsort.types import Floats
 from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph, run_graph
 from catchsort_train.heads.base import WIDE

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import onnx
 
+from catchsort.core.types import Floats, Task
 from catchsort.model.spec import INPUT
-from catchsort.types import Floats, Task
 from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph
 from catchsort_train.heads.base import Rows

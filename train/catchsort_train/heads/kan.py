@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from catchsort.types import Floats
+from catchsort.core.types import Floats
 from catchsort_train.fitting import FitOptions
 from catchsort_train.graphs import Graph
 from catchsort_train.heads.base import Rows

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid, StratifiedGroupKFold
 from tqdm import tqdm
 
-from catchsort.types import Floats
+from catchsort.core.types import Floats
 from catchsort_train.fitting import FitOptions
 from catchsort_train.heads.base import Fitted, Head, Rows
 from catchsort_train.heads.cleaning import Cleaning

@@ -10,7 +10,7 @@ import torchvision
 from torch import nn
 from torchvision.models.feature_extraction import create_feature_extractor
 
-from catchsort.errors import ModelError, first_line
+from catchsort.core.errors import ModelError, first_line
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from catchsort.core.types import Floats, Task
 from catchsort.model.inputs import prepare
 from catchsort.model.spec import InputSpec
-from catchsort.types import Floats, Task
 from catchsort_export.augment import varied_row
 from catchsort_train.examples import Example
 from catchsort_train.fitting import FitOptions

@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from catchsort.types import Task
+from catchsort.core.types import Task
 from catchsort_train.network.backbones import Backbone
 
 DROPOUT = 0.2

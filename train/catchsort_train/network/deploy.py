@@ -6,8 +6,8 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from catchsort.core.types import Floats
 from catchsort.model.spec import InputSpec
-from catchsort.types import Floats
 from catchsort_export.convert import to_onnx
 from catchsort_train.examples import Example, as_cases
 from catchsort_train.network.classifier import Classifier

@@ -12,10 +12,10 @@ from torch import nn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from catchsort.errors import ModelError
-from catchsort.files import replacing
-from catchsort.threads import usable_cores
-from catchsort.types import Task
+from catchsort.core.errors import ModelError
+from catchsort.core.files import replacing
+from catchsort.core.threads import usable_cores
+from catchsort.core.types import Task
 from catchsort_train.examples import Example
 from catchsort_train.fitting import FitOptions, fingerprint
 from catchsort_train.network.batches import Batches

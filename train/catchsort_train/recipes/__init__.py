@@ -1,6 +1,6 @@
 """The recipes, by the name that `--model` takes."""
 
-from catchsort.errors import SettingsError
+from catchsort.core.errors import SettingsError
 from catchsort_train.recipes.base import Recipe
 from catchsort_train.recipes.features import FEATURE_RECIPES, PAPER_HEADS
 from catchsort_train.recipes.networks import NETWORKS

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from catchsort.core.types import Task
 from catchsort.model.spec import InputSpec
-from catchsort.types import Task
 from catchsort_train.examples import Example
 from catchsort_train.fitting import FitOptions
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from catchsort.core.types import Floats, Image, Task, View
 from catchsort.model.inputs import prepare
 from catchsort.model.spec import InputSpec
-from catchsort.types import Floats, Image, Task, View
 from catchsort_export.augment import varied_row
 from catchsort_train.examples import Example
 from catchsort_train.fitting import FitOptions

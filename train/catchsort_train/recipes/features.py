@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from catchsort import texture
+from catchsort.core.threads import map_in_threads, usable_cores
+from catchsort.core.types import Floats, Task
+from catchsort.model import texture
 from catchsort.model.inputs import prepare
 from catchsort.model.spec import InputSpec
-from catchsort.threads import map_in_threads, usable_cores
-from catchsort.types import Floats, Task
 from catchsort_train.examples import Example
 from catchsort_train.fitting import FitOptions, fingerprint
 from catchsort_train.recipes.extractors import Autoencoder, Extractor, Pooled, Texture

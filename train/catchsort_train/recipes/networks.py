@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from catchsort.core.types import Task
 from catchsort.model.spec import InputSpec
-from catchsort.types import Task
 from catchsort_train.examples import Example
 from catchsort_train.fitting import FitOptions
 from catchsort_train.network.plan import NetworkPlan

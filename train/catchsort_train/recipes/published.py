@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from catchsort.errors import SettingsError
+from catchsort.core.errors import SettingsError
 from catchsort_train.fitting import FitOptions
 from catchsort_train.recipes.base import Recipe
 from catchsort_train.recipes.extractors import Autoencoder, Pooled, Texture

@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 from scipy import stats
 
-from catchsort.metrics import METRICS, per_animal, score
-from catchsort.types import Floats
+from catchsort.core.types import Floats
+from catchsort.model.metrics import METRICS, per_animal, score
 
 RESAMPLES = 1000
 SIGNIFICANCE = 0.05

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from catchsort.metrics import Scores, per_animal, score
-from catchsort.scoring import shows
-from catchsort.types import LABELS, Task
+from catchsort.core.types import LABELS, Task
+from catchsort.model.metrics import Scores, per_animal, score
+from catchsort.model.scoring import shows
 from catchsort_export.thresholds import SURE
 from catchsort_train.cost import Cost
 from catchsort_train.pipeline import Outcome

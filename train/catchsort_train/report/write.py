@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from catchsort.metrics import METRICS
+from catchsort.model.metrics import METRICS
 from catchsort_train.page import write_page
 from catchsort_train.report.plots import roc_plot, trade_plot
 from catchsort_train.report.summary import Report, summarise

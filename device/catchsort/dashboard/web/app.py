@@ -10,11 +10,11 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import IntegerConverter
 
+from catchsort.core.errors import CatchsortError
 from catchsort.dashboard.services import Services
 from catchsort.dashboard.web import formats, live, lots, models, review, setup, tools
 from catchsort.dashboard.web.context import services
 from catchsort.dashboard.web.guard import Access, csrf_token
-from catchsort.errors import CatchsortError
 
 
 class RowId(IntegerConverter):

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 
 from markupsafe import Markup
 
-from catchsort.dashboard.share import Bounds
+from catchsort.dashboard.queries.share import Bounds
 
 MOST_ROWS = 8
 

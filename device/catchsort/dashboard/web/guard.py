@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from flask import Flask, Response, abort, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from catchsort.files import write_whole
+from catchsort.core.files import write_whole
 
 GUESSES, GUESS_WINDOW_S = 10, 60
 """For each address; all addresses together get five times as many."""

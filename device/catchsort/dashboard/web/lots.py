@@ -7,14 +7,14 @@ from flask import Blueprint, Response, abort, flash, redirect, render_template, 
 from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
-from catchsort.dashboard.downloads import lot_csv
+from catchsort.core.errors import SettingsError
+from catchsort.core.types import LABELS
 from catchsort.dashboard.fleet import Station
-from catchsort.dashboard.lots import PAGE, Lot
+from catchsort.dashboard.queries.downloads import lot_csv
+from catchsort.dashboard.queries.lots import PAGE, Lot
 from catchsort.dashboard.web.context import choose_station, find_station, services
-from catchsort.errors import SettingsError
 from catchsort.protocol.commands import MAX_LOT_LENGTH, SetLot
 from catchsort.protocol.photos import MAX_PHOTOS_ASKED
-from catchsort.types import LABELS
 
 pages = Blueprint("lots", __name__)
 

@@ -3,9 +3,9 @@
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from catchsort.dashboard.commander import read_model
+from catchsort.core.errors import ModelError
+from catchsort.dashboard.control.commander import read_model
 from catchsort.dashboard.web.context import choose_station, find_station, services
-from catchsort.errors import ModelError
 
 pages = Blueprint("models", __name__)
 

@@ -5,10 +5,10 @@ from datetime import date
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from catchsort.dashboard.downloads import dataset_zip
+from catchsort.core.types import LABELS, Task
 from catchsort.dashboard.labels import QUEUES, Queue
+from catchsort.dashboard.queries.downloads import dataset_zip
 from catchsort.dashboard.web.context import services
-from catchsort.types import LABELS, Task
 
 pages = Blueprint("review", __name__)
 

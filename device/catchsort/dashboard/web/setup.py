@@ -4,10 +4,10 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 
+from catchsort.core.errors import SettingsError
 from catchsort.dashboard.web.context import choose_station, find_station, services
-from catchsort.errors import SettingsError
 from catchsort.protocol.commands import ApplySetup, FireGate, Setup, TakeSnapshot
-from catchsort.remote.pairing import read_code
+from catchsort.protocol.pairing import read_code
 
 pages = Blueprint("setup", __name__)
 

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from prometheus_client import generate_latest
 
 from catchsort.dashboard.fleet import Station
-from catchsort.dashboard.metrics import FleetMetrics
+from catchsort.dashboard.queries.metrics import FleetMetrics
 from catchsort.dashboard.web.context import services
 from catchsort.protocol.schemas import PAYLOADS, schema
 

@@ -1,0 +1,44 @@
+"""One counted animal, and its size."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from catchsort.core.types import View
+
+Doubt = Literal["clump", "partly seen"]
+
+
+@dataclass(frozen=True)
+class Animal:
+    """An animal that has crossed the centre line, or lies still on a table. Sizes are in pixels."""
+
+    frame: int
+    time: float
+    """When its centre crossed, on the frames' clock, interpolated between frames."""
+    x: int
+    y: int
+    """Its centre at `time`."""
+    views: tuple[View, ...]
+    """Best first, at the frame's own resolution."""
+    track: int = 0
+    """The number that its detections carry, before and after it was counted."""
+    reach: tuple[float, float, float, float] = (0, 0, 0, 0)
+    """From its centre to the left, top, right and bottom of the box around it."""
+    speed: float = 0
+    """Its own, along the direction of travel, in pixels a second."""
+    travel: float = 0
+    """The belt's travel at `time`: see `Motion`."""
+    doubt: Doubt | None = None
+    """Why no verdict on these views may be acted on."""
+    extent: float = 0
+    length: float | None = None
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """None where there is no scale, or the measurement is unsure."""
+
+    length_mm: float | None = None
+    width_mm: float | None = None
+    area_mm2: float | None = None
+    weight_g: float | None = None

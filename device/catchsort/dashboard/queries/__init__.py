@@ -1,0 +1,1 @@
+"""What the pages and downloads ask of the database."""

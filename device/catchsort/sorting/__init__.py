@@ -1,0 +1,1 @@
+"""Lane rules, the schedule of the gate, and its outputs."""

@@ -1,0 +1,52 @@
+"""Which lane an animal should take."""
+
+from dataclasses import dataclass
+
+from catchsort.core.animal import Measurements
+from catchsort.core.reasons import Reason
+from catchsort.core.verdict import CHECK, PASS, UNKNOWN, Verdict
+from catchsort.settings import LaneSettings, Rule
+
+_UNMEASURED = {
+    "length_mm": Reason.LENGTH_UNKNOWN,
+    "width_mm": Reason.WIDTH_UNKNOWN,
+    "area_mm2": Reason.AREA_UNKNOWN,
+    "weight_g": Reason.WEIGHT_UNKNOWN,
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    lane: str
+    reason: Reason | None = None
+
+
+def choose_lane(verdict: Verdict, size: Measurements, lanes: LaneSettings) -> Choice:
+    """Sick or doubtful outranks every rule; of the rules, the first that fits wins."""
+    health_waived = lanes.without_health and verdict.reason is Reason.NO_HEALTH_MODEL
+    if health_waived and verdict.foreign:
+        return Choice(CHECK, Reason.FOREIGN)
+    if not health_waived and verdict.lane != PASS:
+        return Choice(verdict.lane, verdict.reason)
+    for rule in lanes.rules:
+        if choice := _apply(rule, verdict, size):
+            return choice
+    return Choice(CHECK, Reason.NO_RULE_FITS) if health_waived else Choice(PASS)
+
+
+def _apply(rule: Rule, verdict: Verdict, size: Measurements) -> Choice | None:
+    """None where something known rules the animal out, so that what is unknown does not matter."""
+    unknown = []
+    for task, wanted in rule.classes.items():
+        if (label := verdict[task].label) == UNKNOWN:
+            unknown.append(Reason.SEX_UNKNOWN if task == "sex" else Reason.CLASS_UNKNOWN)
+        elif label.casefold() not in wanted:
+            return None
+    for name, (least, most) in rule.ranges.items():
+        if (value := getattr(size, name)) is None:
+            unknown.append(_UNMEASURED[name])
+        elif not least <= value < most:
+            return None
+    if unknown:
+        return Choice(CHECK, unknown[0])
+    return Choice(rule.lane, Reason.LANE_RULE if rule.lane == CHECK else None)

@@ -1,0 +1,1 @@
+"""What moves a gate or lights a lamp."""

@@ -1,0 +1,1 @@
+"""The station's side of the dashboard's commands."""

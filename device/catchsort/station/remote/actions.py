@@ -1,0 +1,128 @@
+"""Checks that a command is authentic and new, and carries it out."""
+
+import base64
+import logging
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+from pydantic import ValidationError
+
+from catchsort.core.errors import CatchsortError
+from catchsort.protocol import commands
+from catchsort.protocol.commands import Action, Command, Outcome, Reply, Snapshot
+from catchsort.protocol.signing import Envelope
+from catchsort.station.remote.control import StationControl
+from catchsort.station.remote.registry import DropsTask, ModelRegistry
+from catchsort.station.remote.tickets import Tickets
+from catchsort.station.remote.upload import receive_chunk
+
+log = logging.getLogger(__name__)
+
+REMEMBERED = 256
+SNAPSHOT_WIDTH = 1280
+SNAPSHOT_INTERVAL_S = 0.5
+
+
+class Actions:
+    def __init__(
+        self,
+        station: str,
+        control: StationControl,
+        registry: ModelRegistry,
+        *,
+        key: str,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._station = station
+        self._control = control
+        self._registry = registry
+        self._key = key
+        self._clock = clock
+        self._tickets = Tickets(clock)
+        self._done: OrderedDict[str, tuple[float, Reply]] = OrderedDict()
+        self._last_snapshot = -SNAPSHOT_INTERVAL_S
+
+    def answer(self, payload: bytes) -> Reply | None:
+        """The reply to a message on the `command` topic; None if it is no command for this station."""
+        try:
+            envelope = Envelope.model_validate_json(payload)
+            command = Command.model_validate_json(envelope.body)
+        except ValidationError:
+            return None
+        if command.station != self._station:
+            return None
+        if not envelope.is_signed(self._key, "command"):
+            return Reply(station=self._station, id=command.id, outcome="unauthenticated")
+        if command.id in self._done:
+            return self._done[command.id][1]
+        if not self._tickets.is_fresh(command.ticket, commands.lifetime_s(command.action)):
+            return self._reply(command, "stale")
+        reply = self._run(command)
+        self._remember(reply)
+        return reply
+
+    def _remember(self, reply: Reply) -> None:
+        """A command is forgotten only once its ticket has expired, so a copy of it never runs."""
+        now = self._clock()
+        self._done[reply.id] = now, reply.model_copy(update={"snapshot": None})
+        while len(self._done) > REMEMBERED:
+            if self._tickets.may_live(next(iter(self._done.values()))[0]):
+                break
+            self._done.popitem(last=False)
+
+    def _run(self, command: Command) -> Reply:
+        try:
+            return self._reply(command, "done", **self._carry_out(command.action))
+        except DropsTask as question:
+            return self._reply(command, "confirm", message=str(question))
+        except (CatchsortError, OSError) as error:
+            return self._reply(command, "refused", message=str(error))
+        except Exception as error:
+            log.exception("The command %s failed", command.action.do)
+            return self._reply(command, "refused", message=f"The station could not do that: {error}")
+
+    def _reply(self, command: Command, outcome: Outcome, **fields: Any) -> Reply:
+        return Reply(
+            station=self._station, id=command.id, outcome=outcome, ticket=self._tickets.issue(), **fields
+        )
+
+    def _carry_out(self, action: Action) -> dict[str, Any]:
+        """The reply's further fields."""
+        control, registry = self._control, self._registry
+        match action:
+            case commands.SetLot():
+                control.set_lot(action.lot)
+            case commands.ApplySetup():
+                control.apply_setup(action.setup)
+            case commands.FireGate():
+                control.test_gate(action.lane)
+            case commands.TakeSnapshot():
+                return {"snapshot": self._snapshot()}
+            case commands.SendChunk():
+                return {"received": receive_chunk(registry.folder, action)}
+            case commands.InstallModel():
+                registry.install(action, control.switch_judge)
+            case commands.RollBack():
+                registry.roll_back(control.switch_judge)
+        return {"models": registry.models()}
+
+    def _snapshot(self) -> Snapshot:
+        time.sleep(max(0, self._last_snapshot + SNAPSHOT_INTERVAL_S - self._clock()))
+        self._last_snapshot = self._clock()
+        image, boxes = self._control.snapshot()
+        height, width = image.shape[:2]
+        if width > SNAPSHOT_WIDTH:
+            size = SNAPSHOT_WIDTH, round(height * SNAPSHOT_WIDTH / width)
+            image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+        jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
+        return Snapshot(
+            jpeg=base64.b64encode(jpeg.tobytes()).decode(),
+            width=width,
+            height=height,
+            boxes=[(int(x), int(y), int(w), int(h)) for x, y, w, h in boxes],
+            setup=self._control.setup(),
+            gate_lanes=list(self._control.gate_lanes()),
+        )

@@ -1,0 +1,1 @@
+"""Events and photos on the station's disk."""

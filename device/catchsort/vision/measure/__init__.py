@@ -1,0 +1,1 @@
+"""Length, width, area and weight from an outline."""

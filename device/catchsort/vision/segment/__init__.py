@@ -1,0 +1,1 @@
+"""Tells animal from background, in frames and in photos."""

@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import pytest
+
+from catchsort.core.animal import Measurements
+from catchsort.core.reasons import Reason
+from catchsort.core.verdict import Call, Verdict
+from catchsort.settings import LaneSettings
+from catchsort.sorting.lanes import Choice, choose_lane
+
+RULES = [
+    {"lane": "small", "max_length_mm": 80},
+    {"lane": "brood", "sex": "female", "min_length_mm": 100},
+]
+BY_SEX = LaneSettings(without_health=True, rules=[{"lane": "females", "sex": "female"}])
+
+
+def healthy(sex="male", reason=None, **further):
+    calls = {task: Call(label) for task, label in {"sex": sex, **further}.items()}
+    return Verdict({"health": Call("healthy", reason=reason and Reason(reason)), **calls})
+
+
+def sick(sex="unknown"):
+    return Verdict({"health": Call("sick"), "sex": Call(sex)})
+
+
+def sexed(sex):
+    return Verdict({"sex": Call(sex)})
+
+
+@pytest.mark.parametrize(
+    ("verdict", "doubt", "length", "expected"),
+    [
+        (healthy(), None, 90, Choice("pass")),
+        (healthy("unknown"), None, 79.9, Choice("small")),
+        (healthy("female"), None, 100, Choice("brood")),
+        (healthy("unknown"), None, 80, Choice("pass")),
+        (healthy("unknown"), None, 120, Choice("check", "sex unknown")),
+        (healthy(), None, None, Choice("check", "length unknown")),
+        (sick("female"), None, 120, Choice("reject")),
+        (sick(), None, None, Choice("reject")),
+        (healthy("female", "doubtful"), None, 120, Choice("check", "doubtful")),
+        (healthy("female"), "clump", 120, Choice("check", "clump")),
+        (sexed("female"), None, 120, Choice("check", "no health model")),
+    ],
+)
+def test_health_outranks_the_rules(verdict, doubt, length, expected):
+    assert (
+        choose_lane(replace(verdict, doubt=doubt), Measurements(length), LaneSettings(rules=RULES))
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("verdict", "expected"),
+    [
+        (sexed("female"), Choice("females")),
+        (sexed("male"), Choice("check", "no rule fits")),
+        (Verdict(), Choice("check", "sex unknown")),
+        (Verdict(foreign=True), Choice("check", "foreign")),
+        (Verdict({"health": Call(reason=Reason.MODEL_FAILED)}), Choice("check", "the model failed")),
+        (sick("female"), Choice("reject")),
+    ],
+)
+def test_sorting_by_sex_alone_waives_only_a_missing_health_model(verdict, expected):
+    assert choose_lane(verdict, Measurements(), BY_SEX) == expected
