@@ -30,7 +30,7 @@ class Candidate:
     first_x: float
     votes: int
     """The close-ups that showed it, less those that should have and did not."""
-    number: int = field(default_factory=itertools.count().__next__)
+    number: int = field(default_factory=itertools.count(1).__next__)
     blob: int = -1
     """The index of the blob that it lies in; -1 while it is hidden or out of view."""
     unseen: int = 0

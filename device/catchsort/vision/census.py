@@ -61,6 +61,9 @@ class Census:
                 sightings.append(self._count(candidate, look))
         return sorted(sightings, key=lambda sighting: sighting.time)
 
+    def track_of(self, blob: int) -> int | None:
+        return next((one.number for one in self._candidates if one.blob == blob), None)
+
     def flush(self) -> list[Animal]:
         """Those that have crossed but still wait for a second close-up."""
         waiting = [
@@ -271,7 +274,15 @@ class Census:
         views, best, doubt = candidate.best(look.views)
         candidate.counted, candidate.glimpses = True, []
         x, y = viewport.frame_point(self._line, crossing.y)
+        left, top, width, height = best.body.box
+        corner = best.on_map(complex(left, top)) - best.centre + complex(self._line, crossing.y)
+        size = best.on_map(complex(width, height)) - best.on_map(0)
+        left, top, width, height = viewport.frame_box(
+            corner.real, corner.imag, (corner + size).real, (corner + size).imag
+        )
         return Animal(
+            track=candidate.number,
+            reach=(x - left, y - top, left + width - x, top + height - y),
             frame=max(0, math.ceil(crossing.frame)),
             time=crossing.time,
             x=x,

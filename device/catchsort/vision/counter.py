@@ -29,7 +29,8 @@ class LineCounter:
         watcher.views = self.views
         animals = tuple(watcher.update(frame))
         motion = Motion(watcher.travel, watcher.speed, watcher.position_known)
-        return Observation(animals, tuple(Detection(0, box) for box in watcher.boxes), (), motion)
+        detections = tuple(Detection(watcher.track_of(i), box) for i, box in enumerate(watcher.boxes))
+        return Observation(animals, detections, (), motion)
 
     def flush(self) -> tuple[Animal, ...]:
         return tuple(self._watcher.flush())

@@ -67,6 +67,9 @@ class Glimpse:
     def length(self) -> float:
         return body_length(self.body) * self._viewport.zoom / self._zoom
 
+    def on_map(self, point: complex) -> complex:
+        return self._corner + point / self._zoom
+
     def holds(self, point: complex) -> bool:
         return self.body.holds((point - self._corner) * self._zoom)
 

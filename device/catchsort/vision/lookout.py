@@ -25,7 +25,7 @@ class Lookout:
         self._picture = self.viewport.map(frame.image)
         self._foreground = Foreground(self._picture, frame.time)
         self.blobs = self._foreground.find(self._picture, frame.time)
-        self._census = Census(Inspector(self.viewport, self._foreground))
+        self.census = Census(Inspector(self.viewport, self._foreground))
         self._latest = frame
         self.proof = 0.0 if on_trial else None
         """The share of a view by which things were seen to move this way. None stops the reckoning."""
@@ -41,7 +41,7 @@ class Lookout:
         return self._look(frame, views, measure)
 
     def flush(self, views: int, measure: bool) -> list[Animal]:
-        return self._look(self._latest, views, measure) + self._census.flush()
+        return self._look(self._latest, views, measure) + self.census.flush()
 
     def _look(self, frame: Frame, views: int, measure: bool) -> list[Animal]:
         odometer, foreground = self.odometer, self._foreground
@@ -65,7 +65,7 @@ class Lookout:
                 self._picture, picture, blobs.mask(blobs.travel > 2), odometer.travel - travel
             )
         self._picture, self.blobs = picture, blobs
-        sightings = self._census.update(
+        sightings = self.census.update(
             Look(frame, blobs, odometer.travel, odometer.travel - travel, views, measure)
         )
         foreground.learn(picture, frame.time, blobs, odometer.travel)

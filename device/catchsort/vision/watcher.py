@@ -107,6 +107,10 @@ class BeltWatcher:
             lookout.viewport.frame_box(*box) for box in zip(left, blobs.top, right, blobs.bottom, strict=True)
         ]
 
+    def track_of(self, blob: int) -> int:
+        """The number of the animal in one of `boxes`; 0 until it has had a close-up."""
+        return (self._lookout and self._lookout.census.track_of(blob)) or 0
+
     @property
     def _lookout(self) -> Lookout | None:
         return self._lookouts.get(self.direction) if self.direction else None
@@ -120,7 +124,7 @@ class BeltWatcher:
         if self.direction is None:
             return []
         sightings, self._withheld[self.direction] = self._withheld[self.direction], []
-        return [replace(sighting, travel=sighting.travel + self._origin) for sighting in sightings]
+        return [replace(one, travel=one.travel + self._origin, speed=self.speed) for one in sightings]
 
     def _learn_direction(self) -> None:
         proofs = {way: lookout.proof or 0.0 for way, lookout in self._lookouts.items()}
