@@ -6,7 +6,7 @@ import itertools
 import cv2
 import numpy as np
 
-from catchsort.vision.body import Body
+from catchsort.vision.measure.silhouette import Silhouette
 
 _THINNEST = 0.24
 """The ridge ends where the body gets thinner than this share of its greatest thickness."""
@@ -22,8 +22,8 @@ _TIP = 0.76
 """The depth, in pixels, at which a tip is taken to end. An antenna is thinner."""
 
 
-def body_length(body: Body) -> float:
-    """In the close-up's pixels. Walks the ridge of the body both ways from its thickest point."""
+def body_length(body: Silhouette) -> float:
+    """In the silhouette's pixels. Walks the ridge of the body both ways from its thickest point."""
     ridge, heading = _Ridge(body), _heading(body)
     spine = ridge.walk(heading)[:0:-1] + ridge.walk(-heading)
     # Averaging neighbours irons out the walk's zigzag.
@@ -32,7 +32,7 @@ def body_length(body: Body) -> float:
 
 
 class _Ridge:
-    def __init__(self, body: Body) -> None:
+    def __init__(self, body: Silhouette) -> None:
         self._body = body
         self._rows, self._columns = body.depth.shape
         self._depth = cv2.blur(body.depth, (3, 3)).item
@@ -87,7 +87,7 @@ class _Ridge:
         return float(upper * (1 - y) + lower * y)
 
 
-def _heading(body: Body) -> complex:
+def _heading(body: Silhouette) -> complex:
     """The direction of the ridge at the body's thickest point."""
     x, y, reach = int(body.heart.real), int(body.heart.imag), round(2 * body.radius)
     near = body.depth[max(0, y - reach) : y + reach + 1, max(0, x - reach) : x + reach + 1]
