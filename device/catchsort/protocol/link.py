@@ -1,5 +1,7 @@
-"""Keeps the station connected to its broker, and says truly what became of each message."""
+"""Keeps a station or a dashboard connected to its broker, and says what became of each message."""
 
+import functools
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -9,15 +11,21 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from catchsort.core.worker import Worker
-from catchsort.protocol.mqtt import BrokerError, make_client
+from catchsort.protocol.mqtt import LARGEST_PAYLOAD, BrokerError, make_client
 from catchsort.settings import BrokerSettings
+
+log = logging.getLogger(__name__)
 
 Answer = Future[str | None]
 """None once the broker has accepted a message, or its reason for refusing. BrokerError if it never said."""
+Receiver = Callable[[str, bytes, bool], None]
+"""Takes a message's topic, its payload and whether it was retained. Nothing is read while it runs."""
 
 LARGEST_WINDOW = 100
 RETRY_S, SLOW_RETRY_S = 1.0, 10.0
 QUICK_RETRIES = 120
+PUBLISH_OVERHEAD = 10
+"""The most bytes that a packet of ours has besides its topic and payload."""
 
 
 class Link(Worker):
@@ -29,13 +37,24 @@ class Link(Worker):
         self._broker = broker
         self._session: _Session | None = None
         self._failures = 0
+        self._receivers: dict[str, Receiver] = {}
+        self.name = broker.name
+        self.up = threading.Event()
+        """Set while the link is connected and subscribed."""
         self.fault: str | None = None
+        """Why the link is not up. None also during the first attempt."""
         self.connections = 0
+        self.oversized = 0
+        """Messages that were dropped for their size."""
         self.subscriptions: Sequence[str] = ()
         self.on_message: Callable[[str, bytes, bool], None] = lambda topic, payload, retained: None
         self.on_connect: list[Callable[[], None]] = []
-        self.identify: Callable[[], tuple[str, str, str]]
+        self.identify: Callable[[], tuple[str, str, str]] | None = None
         """Gives the client id, and the topic and payload of the last will."""
+
+    def listen(self, topics: Sequence[str], receive: Receiver) -> None:
+        """Subscribe at every connection from the next on. The topics may have wildcards."""
+        self._receivers = self._receivers | dict.fromkeys(topics, receive)
 
     @property
     def connected(self) -> bool:
@@ -49,7 +68,7 @@ class Link(Worker):
         return max(1, min(LARGEST_WINDOW, session.receive_maximum - 5)) if session else 1
 
     def publish(self, topic: str, payload: str, retain: bool = False) -> Answer:
-        """Never waits, and the answer always comes: at worst when the keep-alive runs out."""
+        """Never waits, and keeps nothing for later. The answer comes by the time the keep-alive runs out."""
         session = self._session
         if session is not None and session.accepted:
             return session.publish(topic, payload, retain)
@@ -59,12 +78,7 @@ class Link(Worker):
 
     def step(self) -> float:
         try:
-            client_id, will_topic, will = self.identify()
-            client = make_client(self._broker, client_id, reconnect=False)
-            client.will_set(will_topic, will, qos=1, retain=True)
-            client.on_message = self._message
-            client.suppress_exceptions = True  # one in a callback would end paho's thread unseen
-            session = self._session = _Session(client, self._connected)
+            session = self._session = _Session(self._client(), self._connected, self.up.clear)
             why = session.run(self._stopping)
         except Exception as error:  # paho's websocket and TLS layers have exceptions of their own
             why = getattr(error, "strerror", None) or str(error)
@@ -79,21 +93,51 @@ class Link(Worker):
             self._session.end("stopped")
         super().stop(timeout)
 
+    def _client(self) -> Client:
+        client_id, *will = self.identify() if self.identify else ("",)
+        client = make_client(self._broker, client_id, reconnect=False)
+        if will:
+            client.will_set(will[0], will[1], qos=1, retain=True)
+        self.listen(self.subscriptions, self.on_message)
+        for subscription, receive in self._receivers.items():
+            client.message_callback_add(subscription, functools.partial(self._message, receive))
+        client.on_subscribe = self._subscribed
+        client.suppress_exceptions = True  # one in a callback would end paho's thread unseen
+        return client
+
     def _connected(self, client: Client) -> None:
         self.fault, self._failures = None, 0
         self.connections += 1
-        for subscription in self.subscriptions:
-            client.subscribe(subscription, qos=1)
+        if self._receivers:
+            client.subscribe([(subscription, 1) for subscription in self._receivers])
+        else:
+            self.up.set()
         for callback in self.on_connect:
             callback()
 
-    def _message(self, client: Client, userdata: object, message: MQTTMessage) -> None:
-        self.on_message(message.topic, bytes(message.payload), bool(message.retain))
+    def _subscribed(
+        self, client: Client, data: object, mid: int, reasons: list[ReasonCode], properties: Any
+    ) -> None:
+        if all(reason.is_failure for reason in reasons):
+            self.fault = f"the broker at {self.name} refuses the subscriptions"
+        elif self.connected:
+            self.up.set()
+
+    def _message(self, receive: Receiver, client: Client, data: object, message: MQTTMessage) -> None:
+        if len(message.payload) > LARGEST_PAYLOAD:
+            self.oversized += 1
+            return
+        try:
+            receive(message.topic, bytes(message.payload), bool(message.retain))
+        except Exception:
+            log.exception("Could not take a message")
 
 
 class _Session:
-    def __init__(self, client: Client, connected: Callable[[Client], None]) -> None:
-        self._client, self._connected = client, connected
+    def __init__(
+        self, client: Client, connected: Callable[[Client], None], ended: Callable[[], None]
+    ) -> None:
+        self._client, self._connected, self._ended = client, connected, ended
         self._answers: dict[int, Answer] = {}
         # Never held while calling paho, which holds its own lock during callbacks.
         self._lock = threading.Lock()
@@ -101,6 +145,7 @@ class _Session:
         self.over = threading.Event()
         self.accepted = False
         self.receive_maximum = 25
+        self._largest_packet = float("inf")
         client.on_connect = self._on_connect
         client.on_disconnect = lambda _client, _data, _flags, reason, _properties: self.end(_ending(reason))
         client.on_publish = self._on_publish
@@ -120,12 +165,18 @@ class _Session:
         return self._why
 
     def publish(self, topic: str, payload: str, retain: bool) -> Answer:
-        return self._meet(0 if self.over.is_set() else self._client.publish(topic, payload, 1, retain).mid)
+        data = payload.encode()
+        if PUBLISH_OVERHEAD + len(topic.encode()) + len(data) > self._largest_packet:
+            refusal: Answer = Future()  # the broker would hang up, and leave others unanswered
+            refusal.set_result("Packet too large")
+            return refusal
+        return self._meet(0 if self.over.is_set() else self._client.publish(topic, data, 1, retain).mid)
 
     def end(self, why: str) -> None:
         with self._lock:
             self._why = self._why or why
             self.over.set()
+            self._ended()
             for answer in self._answers.values():
                 if not answer.done():
                     answer.set_exception(BrokerError(why))
@@ -157,6 +208,7 @@ class _Session:
             self.end(f"it answered '{reason}'{hint}")
             return
         self.receive_maximum = getattr(properties, "ReceiveMaximum", 2 * LARGEST_WINDOW)
+        self._largest_packet = getattr(properties, "MaximumPacketSize", self._largest_packet)
         self.accepted = True
         self._connected(client)
 

@@ -15,10 +15,24 @@ from catchsort.settings import BROKER_PORTS, BrokerSettings
 
 PASSWORD_CREDENTIAL = "broker-password"
 KEY_CREDENTIAL = "broker-key"
+LARGEST_PAYLOAD = 2 * 2**20
+"""No message of ours is larger. A client that is sent more keeps only a little over this of it."""
+LARGEST_HEADER = 2**17
 
 
 class BrokerError(CatchsortError):
     """The broker cannot be reached, or refuses a connection or a message."""
+
+
+class _CappedClient(Client):
+    """Cuts an oversized message short while it arrives. paho would hold three copies of it.
+
+    MQTT 3.1.1 cannot tell a broker of a limit, and hanging up would not help against a retained message.
+    """
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        del self._in_packet["packet"][LARGEST_HEADER + LARGEST_PAYLOAD :]
+        return super()._sock_recv(min(bufsize, LARGEST_HEADER))
 
 
 def make_client(broker: BrokerSettings, client_id: str = "", *, reconnect: bool = True) -> Client:
@@ -29,7 +43,7 @@ def make_client(broker: BrokerSettings, client_id: str = "", *, reconnect: bool 
     """
     url = urlsplit(broker.url)
     websockets = url.scheme in ("ws", "wss")
-    client = Client(
+    client = _CappedClient(
         CallbackAPIVersion.VERSION2,
         client_id,
         protocol=MQTTProtocolVersion.MQTTv5 if broker.protocol == "5" else MQTTProtocolVersion.MQTTv311,
