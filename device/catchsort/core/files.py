@@ -1,4 +1,4 @@
-"""Files that must survive a power cut whole."""
+"""Files that must survive a power cut whole. Each is closed before it is renamed, as Windows requires."""
 
 import os
 import tempfile
@@ -11,13 +11,14 @@ from typing import BinaryIO
 def write_whole(path: Path, text: str) -> None:
     """After a crash the file has the old text or the new. Only its owner can read it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
-        try:
-            draft.write(text)
-            draft.flush()
-            settle(Path(draft.name), path)
-        finally:
-            Path(draft.name).unlink(missing_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=path.parent)
+    draft = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(text.encode())
+        settle(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -31,16 +32,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def settle(draft: Path, path: Path) -> None:
-    """Rename a finished file, with its content and its new name both on the disk."""
-    _sync(draft)
+    """Rename a finished and closed file, with its content and its new name both on the disk."""
+    _sync(draft, os.O_RDWR)  # Windows flushes only what is open for writing
     draft.replace(path)
-    _sync(path.parent)
-
-
-def _sync(path: Path) -> None:
     if os.name == "posix":  # Windows cannot open a folder
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        _sync(path.parent, os.O_RDONLY)
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from catchsort.core.clock import WallClock
-from catchsort.core.database import is_damage, set_aside
+from catchsort.core.database import is_damage, is_full, set_aside
 from catchsort.core.errors import first_line
 from catchsort.settings import StorageSettings
 from catchsort.station.storage.event_log import FILE, EventLog
@@ -55,7 +55,7 @@ class Disk:
             work(self._open())
         except (sqlite3.Error, OSError) as error:
             self.failure, self.failing_since = str(error), min(self.failing_since, time.monotonic())
-            if self.store is not None and "full" in self.failure:
+            if self.store is not None and is_full(error):
                 with contextlib.suppress(sqlite3.Error):
                     self.store.make_room()
             return False
@@ -92,7 +92,7 @@ class Disk:
             try:
                 self.store = EventLog(self._path)
             except (sqlite3.Error, ValueError) as error:
-                if not is_damage(error):
+                if isinstance(error, sqlite3.Error) and not is_damage(error):
                     raise
                 self.store = self._start_afresh(first_line(error))
         return self.store

@@ -18,7 +18,6 @@ from catchsort.protocol.events import AnimalEvent, Totals, counted, new_stream
 
 FILE = "events.db"
 IN_MEMORY = Path(":memory:")
-FORMAT = 1
 SCHEMA = """
 CREATE TABLE events (seq INTEGER PRIMARY KEY, stored_at INTEGER, payload TEXT NOT NULL);
 CREATE TABLE totals (lot TEXT PRIMARY KEY, payload TEXT NOT NULL) WITHOUT ROWID;
@@ -49,7 +48,7 @@ class EventLog:
     """Its attributes never wait for the disk. Its methods raise sqlite3.Error."""
 
     def __init__(self, path: Path) -> None:
-        self._connection = open_database(path, SCHEMA, FORMAT)
+        self._connection = open_database(path, [SCHEMA])
         self._lock = threading.Lock()
         self.damage: str | None = None
         try:

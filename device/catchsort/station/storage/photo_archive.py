@@ -22,7 +22,6 @@ from catchsort.protocol.events import AnimalEvent
 from catchsort.protocol.photos import Photo, chosen
 from catchsort.settings import StorageSettings
 
-FORMAT = 1
 SCHEMA = """
 CREATE TABLE photos (
     stream TEXT NOT NULL, seq INTEGER NOT NULL, id TEXT, bytes INTEGER NOT NULL,
@@ -65,7 +64,7 @@ class PhotoArchive:
             self.rebuild()
 
     def _open(self) -> sqlite3.Connection:
-        connection = open_database(self._index, SCHEMA, FORMAT)
+        connection = open_database(self._index, [SCHEMA])
         connection.execute("PRAGMA synchronous = NORMAL")  # the photos themselves are not synced either
         return connection
 
