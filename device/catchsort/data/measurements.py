@@ -10,7 +10,8 @@ import numpy as np
 from catchsort.core.errors import DataError
 from catchsort.core.types import LABELS, Floats, Task
 from catchsort.data.classes import CLASSES, ClassMap
-from catchsort.data.datasets import COLUMNS, Sample, one_spelling, other_columns
+from catchsort.data.formats.label_table import COLUMNS, one_spelling, other_columns
+from catchsort.data.samples import Sample
 from catchsort.data.tables import Table, read_table
 
 log = logging.getLogger(__name__)
