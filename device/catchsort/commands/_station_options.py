@@ -33,6 +33,9 @@ direction_option = click.option(
     type=click.Choice(["left", "right", "up", "down"]),
     help="The way animals move in the picture.  [default: learnt]",
 )
+scene_option = click.option(
+    "--scene", type=click.Choice(["belt", "chute", "table"]), help="How animals arrive.  [default: belt]"
+)
 region_option = click.option(
     "--region", metavar="X,Y,W,H", help="The part of the picture that shows the belt."
 )

@@ -12,6 +12,7 @@ from catchsort.commands._options import json_option
 @click.command()
 @click.argument("video", type=click.Path(path_type=Path))
 @options.model_option
+@options.scene_option
 @options.direction_option
 @options.region_option
 @options.scale_option

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 @options.broker_option
 @options.station_option
 @options.state_option
+@options.scene_option
 @options.direction_option
 @options.region_option
 @options.scale_option

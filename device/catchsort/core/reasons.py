@@ -42,6 +42,7 @@ class Reason(str, Enum):
     TOO_LATE = "the gate was too late"
     TOO_MANY = "too many animals before the gate"
     STOPPED = "the station stopped"
+    PAUSED = "a model was being installed"
     GATE_FAULT = "gate fault"
     NO_SCALE = "the gate needs a calibrated scale"
     NO_PASS_LANE = "the gate has no pass lane"

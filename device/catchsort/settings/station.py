@@ -38,7 +38,7 @@ class Settings(Table):
     version: Literal[1] = 1
     station: Name = Field(default_factory=lambda: socket.gethostname().split(".")[0] or "station")
     source: str | None = Field(default=None, repr=False)
-    model: Annotated[tuple[File, ...], BeforeValidator(one_or_more), Field(max_length=2)] = ()
+    model: Annotated[tuple[File, ...], BeforeValidator(one_or_more), Field(max_length=8)] = ()
     state: File = Field(default_factory=default_state)
     threads: int = Field(default=1, ge=1, le=64)
     scene: SceneKind = "belt"
@@ -66,9 +66,11 @@ class Settings(Table):
     @model_validator(mode="after")
     def _gate_reaches_every_lane(self) -> "Settings":
         if self.gate:
+            if self.gate.distance_mm is None and self.scene != "table":
+                raise ValueError("gate.distance_mm is required: from the middle of the region to the gate")
             used = {rule.lane for rule in self.lanes.rules} - {CHECK}
-            if unwired := used - self.gate.pins.keys():
+            if unwired := used - set(self.gate.lanes):
                 raise ValueError(f"a rule sends animals to '{min(unwired)}', which has no pin in gate.pins")
-            if unused := self.gate.pins.keys() - used - {PASS, REJECT}:
+            if unused := set(self.gate.lanes) - used - {PASS, REJECT}:
                 raise ValueError(f"gate.pins has '{min(unused)}', which is not pass, reject or a rule's lane")
         return self

@@ -84,7 +84,7 @@ class Gate:
         """Called before the animal is judged, so that it cannot slip through with a neighbour."""
         if mm_per_px is None:
             return Passage(0, 0, 0, failure=NO_SCALE)
-        centre = sighting.travel + self._settings.distance_mm / mm_per_px
+        centre = sighting.travel + (self._settings.distance_mm or 0) / mm_per_px
         front = centre - sighting.extent * _share_ahead(sighting, direction)
         passage = Passage(front, centre, front + sighting.extent)
         with self._changed:
