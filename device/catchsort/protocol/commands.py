@@ -29,6 +29,10 @@ class Setup(Part):
     mm_per_px: float | None = Field(default=None, gt=0, le=100)
 
 
+SetupField = Literal["region", "direction", "mm_per_px"]
+SETUP_FIELDS: tuple[SetupField, ...] = ("region", "direction", "mm_per_px")
+
+
 class Ping(Part):
     """Proves the pairing code, and asks which models are in use."""
 

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -52,12 +53,14 @@ class ModelRegistry:
         *,
         configured: Sequence[Path],
         load: Callable[[Sequence[Path]], Judge],
+        pause: Callable[[], AbstractContextManager[object]] = nullcontext,
         max_seconds: float = MAX_SECONDS_PER_VIEW,
     ) -> None:
         self.folder = state.resolve() / "models"
         self._file = self.folder / "shelf.json"
         self._configured = [path.resolve() for path in configured]
         self._load = load
+        self._pause = pause
         self._max_seconds = max_seconds
         self._record = Record(configured={}, current=[])
         self._fault: str | None = None
