@@ -15,6 +15,7 @@ from catchsort.core.types import Floats, View
 from catchsort.data.photos import read_photo
 from catchsort.model.framing import frame_view, frame_views, frame_whole
 from catchsort.model.spec import InputSpec
+from catchsort.model.stored_view import stored_outline
 from catchsort.vision.segment.photo import cut_out
 
 DECODE_SIDE = 512
@@ -25,6 +26,8 @@ def photo_view(path: Path, spec: InputSpec) -> View:
     """The part of a photo that a model looks at, no larger than it can use."""
     side = max(spec.width, spec.height)
     photo = read_photo(path, at_least=max(DECODE_SIDE, side))
+    if (outline := stored_outline(path, photo)) is not None:
+        return View(photo, outline)
     view = _crop(cut_out(photo)) if spec.framing == "animal" else View(photo)
     return View(np.ascontiguousarray(shrink(view.image, max(2 * side, DECODE_SIDE // 2))), view.mask)
 
