@@ -52,7 +52,7 @@ def load_examples(
     def load(sample: Sample) -> Example | str:
         try:
             hidden = "sex" in sample.labels and not shows(sample, shows_sex)
-            return Example(sample, photo_view(sample.path, spec), hidden)
+            return Example(sample, photo_view(sample.path, spec, sample.region), hidden)
         except PhotoError as error:
             return str(error)
 

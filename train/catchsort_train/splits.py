@@ -30,7 +30,9 @@ class Split:
 
 def sample_groups(samples: Sequence[Sample], copies: Iterable[Sequence[Path]] = ()) -> Floats:
     """A number for each photo, shared by one animal, by copies, and by a lot that was labelled as a whole."""
-    keys: list[list[Hashable]] = [[sample.path, ("animal", sample.animal)] for sample in samples]
+    keys: list[list[Hashable]] = [
+        [sample.path, ("group", sample.group), ("animal", sample.animal)] for sample in samples
+    ]
     for own, sample in zip(keys, samples, strict=True):
         if sample.columns.get("chosen", "").lower() == "lot":
             own.append(("lot", sample.columns.get("lot")))

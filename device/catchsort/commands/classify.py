@@ -67,7 +67,7 @@ def _photo_results(
             if not found:
                 yield PhotoError(f"{file}: no photos in this folder")
         elif is_table(file):
-            paths += [sample.path for sample in read_datasets([file])]
+            paths += dict.fromkeys(sample.path for sample in read_datasets([file], strict=False))
         elif not file.name.startswith("._"):
             paths.append(file)
     for photo in judge_photos(judge, paths):

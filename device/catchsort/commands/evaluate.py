@@ -83,7 +83,7 @@ def _judge_dataset(
         sample for sample in read_datasets([data], classes) if sample.labels.keys() & judge.tasks.keys()
     ]
     samples, verdicts, unreadable = [], [], []
-    photos = judge_photos(judge, [sample.path for sample in labelled], "Judging")
+    photos = judge_photos(judge, labelled, "Judging")
     for sample, photo in zip(labelled, photos, strict=True):
         if isinstance(photo, PhotoError):
             click.echo(f"Error: {photo}", err=True)

@@ -13,6 +13,7 @@ from catchsort.core.errors import ModelError
 from catchsort.core.pictures import shrink
 from catchsort.core.types import Floats, View
 from catchsort.data.photos import read_photo
+from catchsort.data.regions import Region, read_region
 from catchsort.model.framing import frame_view, frame_views, frame_whole
 from catchsort.model.spec import InputSpec
 from catchsort.model.stored_view import stored_outline
@@ -22,13 +23,16 @@ DECODE_SIDE = 512
 CROP_MARGIN = 0.03
 
 
-def photo_view(path: Path, spec: InputSpec) -> View:
-    """The part of a photo that a model looks at, no larger than it can use."""
+def photo_view(path: Path, spec: InputSpec, region: Region | None = None) -> View:
+    """The part of a photo, or of a region marked in it, that a model looks at, no larger than it can use."""
     side = max(spec.width, spec.height)
-    photo = read_photo(path, at_least=max(DECODE_SIDE, side))
-    if (outline := stored_outline(path, photo)) is not None:
-        return View(photo, outline)
-    view = _crop(cut_out(photo)) if spec.framing == "animal" else View(photo)
+    if region is not None:
+        view = _marked_animal(read_region(path, region, at_least=max(DECODE_SIDE, side)), region, spec)
+    else:
+        photo = read_photo(path, at_least=max(DECODE_SIDE, side))
+        if (outline := stored_outline(path, photo)) is not None:
+            return View(photo, outline)
+        view = _crop(cut_out(photo)) if spec.framing == "animal" else View(photo)
     return View(np.ascontiguousarray(shrink(view.image, max(2 * side, DECODE_SIDE // 2))), view.mask)
 
 
@@ -63,6 +67,19 @@ def pack_rows(rows: Floats) -> str:
 def unpack_rows(text: str) -> Floats:
     rows: Floats = np.load(io.BytesIO(zlib.decompress(base64.b64decode(text))), allow_pickle=False)
     return rows
+
+
+def _marked_animal(marked: View, region: Region, spec: InputSpec) -> View:
+    """An outline is the animal's mask. In a box, the animal is cut out as from a photo of its own."""
+    if spec.framing == "animal":
+        if region.is_outline:
+            return _crop(marked)
+        found = cut_out(marked.image).mask
+        if found is not None and marked.mask is not None:
+            inside = found & cv2.resize(marked.mask, found.shape[::-1], interpolation=cv2.INTER_NEAREST)
+            if inside.any():
+                return _crop(View(marked.image, inside))
+    return View(_crop(marked).image)
 
 
 def _crop(view: View) -> View:
