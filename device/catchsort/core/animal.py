@@ -6,6 +6,8 @@ from typing import Literal
 from catchsort.core.types import View
 
 Doubt = Literal["clump", "partly seen"]
+Prompt = Literal["turn over", "let go"]
+"""What the operator of a table must do before an animal can be sorted."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Animal:
     """The belt's travel at `time`: see `Motion`."""
     doubt: Doubt | None = None
     """Why no verdict on these views may be acted on."""
+    held: bool = False
+    """A hand covers some of it, so it can be judged but not measured."""
     extent: float = 0
     length: float | None = None
 

@@ -37,6 +37,8 @@ class Observation:
     hidden: tuple[Box, ...] = ()
     """Parts of the region where an animal could pass unseen, such as behind weed on the window."""
     motion: Motion = Motion()
+    retaken: tuple[Animal, ...] = ()
+    """On a table, animals counted before that lie still again after being turned, moved or let go."""
 
 
 class Counter(Protocol):
