@@ -1,13 +1,11 @@
 """A drawn crayfish, seen from above. Lesions show health; claws and abdomen show sex."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
-from catchsort.core.types import Floats, Image, View
+from catchsort.core.types import Floats, View
+from catchsort.simulator.drawing import Part, fixed_points, limb, mottle, paint
 
-_OVERSAMPLE = 2
 _SPINE = np.linspace(0.0, 1.0, 101)
 """Stations from the tip of the head to the end of the tail. All sizes here are in body lengths."""
 _WAIST = 0.47
@@ -16,13 +14,6 @@ _SHELLS = np.array(
     [(38, 52, 165), (40, 78, 150), (48, 88, 122), (50, 96, 100), (112, 88, 62), (44, 104, 188)], np.float32
 )
 """Red, rust, brown, olive, blue and orange, in BGR order."""
-
-
-@dataclass(frozen=True)
-class _Part:
-    outline: Floats
-    """Points as complex numbers."""
-    tone: float
 
 
 def draw_crayfish(rng: np.random.Generator, *, sick: bool, female: bool, length: float) -> View:
@@ -35,22 +26,10 @@ def draw_crayfish(rng: np.random.Generator, *, sick: bool, female: bool, length:
     claws = [part for side in (1, -1) for part in _claw(rng, spine, side, female)]
     body = _body(spine, 1j * forward * half_width)
 
-    scale = length * _OVERSAMPLE
-    points = np.concatenate([part.outline for part in limbs + claws + body])
-    corner = complex(points.real.min() - 0.04, points.imag.min() - 0.04)
-    width, height = (round((np.ptp(axis) + 0.08) * length) for axis in (points.real, points.imag))
-    tone = np.zeros((height * _OVERSAMPLE, width * _OVERSAMPLE), np.uint8)
-    for part in limbs + claws + body:
-        outline = _pixels((part.outline - corner) * scale - 0.5 - 0.5j)
-        cv2.fillPoly(tone, [outline], (part.tone * 128,), shift=4)
-        cv2.polylines(tone, [outline], True, (part.tone * 88,), 1, shift=4)
-    cover = cv2.resize(np.sign(tone).astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
-    light = cv2.resize(tone, (width, height), interpolation=cv2.INTER_AREA) / (128 * np.maximum(cover, 0.1))
-    mask = (cover >= 0.5).astype(np.uint8) * 255
-
+    light, mask, corner = paint(limbs + claws + body, length)
     depth = cv2.distanceTransform(mask, cv2.DIST_L2, 3) / length
     light *= 0.72 + 1.3 * np.sqrt(depth)
-    light *= 1 + 0.07 * _mottle(rng, mask, 0.07 * length) + 0.05 * _mottle(rng, mask, 0.014 * length)
+    light *= 1 + 0.07 * mottle(rng, mask, 0.07 * length) + 0.05 * mottle(rng, mask, 0.014 * length)
     first, second = _SHELLS[rng.choice(len(_SHELLS), 2)]
     shell = (first + rng.uniform(0, 0.4) * (second - first)) * rng.uniform(0.85, 1.2)
     image = (light[..., None] * shell).astype(np.float32)
@@ -63,7 +42,7 @@ def draw_crayfish(rng: np.random.Generator, *, sick: bool, female: bool, length:
     for side in (1j, -1j):
         eye = (spine[8] + side * 0.04 - corner) * length
         cv2.circle(
-            image, _pixels(np.array([eye]))[0].tolist(), round(length * 0.2), (14, 14, 18), -1, shift=4
+            image, fixed_points(np.array([eye]))[0].tolist(), round(length * 0.2), (14, 14, 18), -1, shift=4
         )
     return View(np.clip(image, 0, 255).astype(np.uint8), mask)
 
@@ -79,24 +58,24 @@ def _half_width(rng: np.random.Generator, female: bool) -> Floats:
     return np.asarray(np.interp(_SPINE, list(profile), list(profile.values())))
 
 
-def _body(spine: Floats, flank: Floats) -> list[_Part]:
+def _body(spine: Floats, flank: Floats) -> list[Part]:
     """Tail fan, six plates of the abdomen, carapace and head, each lapping over the one before."""
 
-    def plate(start: float, end: float, tone: float, taper: float = 1.0) -> _Part:
+    def plate(start: float, end: float, tone: float, taper: float = 1.0) -> Part:
         span = slice(round(start * 100), round(end * 100) + 1)
         edge = flank[span] * np.linspace(taper, 1, len(flank[span]))
-        return _Part(np.concatenate([spine[span] + edge, (spine[span] - edge)[::-1]]), tone)
+        return Part(np.concatenate([spine[span] + edge, (spine[span] - edge)[::-1]]), tone)
 
     fan = [plate(_FAN - 0.01, 1, 1.08)]
     for spread in (0.62, 0.24):
         edge = flank[84:] * spread
-        fan.append(_Part(np.concatenate([spine[84:] + edge, (spine[84:] - edge)[::-1]]), 1.2 - spread / 3))
+        fan.append(Part(np.concatenate([spine[84:] + edge, (spine[84:] - edge)[::-1]]), 1.2 - spread / 3))
     joints = np.linspace(_FAN, _WAIST, 7)
     plates = [plate(joints[i + 1] - 0.01, joints[i], 0.94 + 0.08 * (i % 2), 0.9) for i in range(6)]
     return [*fan, *plates, plate(0.22, _WAIST, 1.0), plate(0, 0.24, 0.95)]
 
 
-def _claw(rng: np.random.Generator, spine: Floats, side: int, female: bool) -> list[_Part]:
+def _claw(rng: np.random.Generator, spine: Floats, side: int, female: bool) -> list[Part]:
     size = rng.uniform(0.22, 0.27) if female else rng.uniform(0.35, 0.43)
     girth = size * (0.125 if female else 0.15)
     shoulder = spine[22] + side * 0.07j
@@ -108,14 +87,14 @@ def _claw(rng: np.random.Generator, spine: Floats, side: int, female: bool) -> l
     finger = size * 0.52 * heading
     inner, outer = (knuckle - heading * 0.03 + way * 0.42j * side * girth * heading for way in (-1, 1))
     return [
-        _limb([shoulder, elbow, wrist], [0.019, 0.024, 0.02], 0.95),
-        _limb([inner, inner + finger * 0.6 / gape, inner + finger], [girth * 0.45, girth * 0.36, 0.003], 1.2),
-        _limb([outer, outer + finger * 0.6 * gape, outer + finger], [girth * 0.5, girth * 0.38, 0.003], 1.2),
-        _limb(list(np.linspace(wrist, knuckle, 5)), [0.02, girth * 0.85, girth, girth, girth * 0.85], 1.1),
+        limb([shoulder, elbow, wrist], [0.019, 0.024, 0.02], 0.95),
+        limb([inner, inner + finger * 0.6 / gape, inner + finger], [girth * 0.45, girth * 0.36, 0.003], 1.2),
+        limb([outer, outer + finger * 0.6 * gape, outer + finger], [girth * 0.5, girth * 0.38, 0.003], 1.2),
+        limb(list(np.linspace(wrist, knuckle, 5)), [0.02, girth * 0.85, girth, girth, girth * 0.85], 1.1),
     ]
 
 
-def _limbs(rng: np.random.Generator, spine: Floats, side: int) -> list[_Part]:
+def _limbs(rng: np.random.Generator, spine: Floats, side: int) -> list[Part]:
     """One side's four walking legs and its antenna."""
     parts = []
     for station, angle in zip((29, 34, 39, 44), (1.25, 1.55, 1.9, 2.25), strict=True):
@@ -123,33 +102,15 @@ def _limbs(rng: np.random.Generator, spine: Floats, side: int) -> list[_Part]:
         hip = spine[station] + side * 0.06j
         knee = hip + rng.uniform(0.13, 0.17) * np.exp(1j * side * angle)
         foot = knee + rng.uniform(0.1, 0.14) * np.exp(1j * side * (angle + (angle - 1.45) * 0.8))
-        parts.append(_limb([hip, knee, foot], [0.012, 0.009, 0.003], 1.15))
+        parts.append(limb([hip, knee, foot], [0.012, 0.009, 0.003], 1.15))
     turns = side * (rng.uniform(0.25, 0.7) + np.linspace(0, rng.uniform(-0.2, 1.6), 12))
     feeler = spine[5] + side * 0.02j + np.cumsum(np.exp(1j * turns)) * rng.uniform(0.03, 0.045) - 0.03
-    return [*parts, _limb(list(feeler), list(np.linspace(0.004, 0.001, 12)), 1.0)]
-
-
-def _limb(joints: list[complex], radii: list[float], tone: float) -> _Part:
-    line = np.array(joints)
-    along = np.gradient(line)
-    flank = 1j * along / np.abs(along) * radii
-    return _Part(np.concatenate([line + flank, (line - flank)[::-1]]), tone)
+    return [*parts, limb(list(feeler), list(np.linspace(0.004, 0.001, 12)), 1.0)]
 
 
 def _lesion(rng: np.random.Generator, image: Floats, centre: complex, radius: float) -> None:
     """A burn spot with an inflamed rim, or a chalky white patch."""
     turn = np.exp(2j * np.pi * np.arange(10) / 10) * rng.uniform(0.75, 1.2, 10) * radius
     rim, core = ((50, 150, 225), (16, 20, 28)) if rng.random() < 0.6 else ((150, 175, 195), (205, 222, 230))
-    cv2.fillPoly(image, [_pixels(centre + turn)], rim, shift=4)
-    cv2.fillPoly(image, [_pixels(centre + turn * 0.66)], core, shift=4)
-
-
-def _mottle(rng: np.random.Generator, like: Image, grain: float) -> Floats:
-    height, width = like.shape
-    coarse = rng.standard_normal((int(height / grain) + 2, int(width / grain) + 2), np.float32)
-    return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
-
-
-def _pixels(points: Floats) -> Image:
-    """Complex points as OpenCV's fixed-point coordinates with four fractional bits."""
-    return np.asarray(np.rint(np.column_stack([points.real, points.imag]) * 16), np.int32)
+    cv2.fillPoly(image, [fixed_points(centre + turn)], rim, shift=4)
+    cv2.fillPoly(image, [fixed_points(centre + turn * 0.66)], core, shift=4)
