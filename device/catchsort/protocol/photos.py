@@ -5,11 +5,13 @@ from typing import Literal
 
 from pydantic import Base64Bytes, Field
 
-from catchsort.core.verdict import CHECK
+from catchsort.core.verdict import CHECK, REJECT
 from catchsort.protocol.events import AnimalEvent, Payload
+from catchsort.protocol.limits import Name, Seq
 
 Chosen = Literal["random", "doubtful", "routine"]
 
+ROUTINE, FOR_REVIEW, REJECTED = 0, 1, 2
 RANDOM_ONE_IN = 20
 MAX_PHOTO_BYTES = 300_000
 MAX_PHOTOS_ASKED = 200
@@ -18,10 +20,10 @@ MAX_PHOTOS_ASKED = 200
 class Photo(Payload):
     """Base64Bytes fields are built from base64 and read as the bytes themselves."""
 
-    id: str
+    id: Name
     """The event's."""
-    stream: str
-    seq: int = Field(ge=1, lt=2**63)
+    stream: Name
+    seq: Seq
     jpeg: Base64Bytes = Field(max_length=MAX_PHOTO_BYTES)
     """The best view as the camera saw it, with belt around the animal: what training takes."""
     evidence_jpeg: Base64Bytes | None = Field(default=None, max_length=MAX_PHOTO_BYTES)
@@ -29,8 +31,8 @@ class Photo(Payload):
 
 
 class PhotoRequest(Payload):
-    stream: str
-    seqs: list[int] = Field(max_length=MAX_PHOTOS_ASKED)
+    stream: Name
+    seqs: list[Seq] = Field(max_length=MAX_PHOTOS_ASKED)
 
 
 def chosen(event: AnimalEvent) -> Chosen:
@@ -41,3 +43,10 @@ def chosen(event: AnimalEvent) -> Chosen:
     if event.health_model is None or zlib.crc32(event.id.encode()) % RANDOM_ONE_IN == 0:
         return "random"
     return "doubtful" if event.lane == CHECK else "routine"
+
+
+def worth(event: AnimalEvent) -> int:
+    """How much an animal's photo is worth keeping. Those worth least are deleted first."""
+    if event.lane == REJECT or event.health == "sick":
+        return REJECTED
+    return ROUTINE if chosen(event) == "routine" else FOR_REVIEW

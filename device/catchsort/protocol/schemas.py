@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from catchsort.protocol.alarms import Alarm
 from catchsort.protocol.commands import Command, Reply
 from catchsort.protocol.events import AnimalEvent, Status, Totals
-from catchsort.protocol.history import History, SeqRange
+from catchsort.protocol.history import History, Received, SeqRange
 from catchsort.protocol.photos import Photo, PhotoRequest
 from catchsort.protocol.signing import Envelope
 
@@ -20,6 +20,7 @@ PAYLOADS: dict[str, type[BaseModel]] = {
     "photo-request": PhotoRequest,
     "resend": SeqRange,
     "history": History,
+    "received": Received,
     "envelope": Envelope,
     "command": Command,
     "reply": Reply,
