@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from catchsort.core.types import Frame, Image
+from catchsort.core.types import Box, Frame, Image
 from catchsort.simulator.backdrop import Backdrop
 from catchsort.simulator.feeder import Feeder, Rider
 from catchsort.simulator.scene import Scene
@@ -36,6 +36,10 @@ class TrueAnimal:
     touching: bool
     file: str | None
     animal: str | None
+    box: Box
+    """Around it at `time`, limbs included."""
+    travel: float
+    """The belt's travel at `time`."""
 
 
 class Belt:
@@ -46,7 +50,19 @@ class Belt:
         self.truth: list[TrueAnimal] = []
         self.travel = 0.0
         """How far the belt has run by the latest frame, in pixels."""
+        self.boxes: list[Box] = []
+        """Around each animal in or near the latest frame; they may reach past its edges."""
         self._photos = photos
+        self._travels = [0.0]
+
+    def travel_at(self, time: float) -> float:
+        """The travel at any time, also after the last frame."""
+        scene, travels = self.scene, self._travels
+        index, share = divmod(max(time, 0) * scene.fps, 1)
+        while len(travels) < index + 2:
+            pace = self._pace((len(travels) - 1) / scene.fps)
+            travels.append(travels[-1] + pace * scene.belt_speed / scene.fps)
+        return (1 - share) * travels[int(index)] + share * travels[int(index) + 1]
 
     def __iter__(self) -> Iterator[Frame]:
         scene = self.scene
@@ -72,10 +88,11 @@ class Belt:
             image = backdrop.belt(self.travel)
             for rider in riders:
                 rider.sprite.paint(image, rider.x + round(self.travel), rider.y)
+            self.boxes = [self._box(rider, rider.x + round(self.travel)) for rider in riders]
             yield Frame(index, time, self._turned(backdrop.photograph(image, time)))
 
             before = [rider.x + self.travel for rider in riders]
-            self.travel += self._pace(time) * scene.belt_speed / scene.fps
+            self.travel = self.travel_at((index + 1) / scene.fps)
             if "crawling" in scene.hazards:
                 self._crawl(riders, legs, feeder.shadow)
             crossings = []
@@ -118,6 +135,18 @@ class Belt:
         turn = _TURNS.get(self.scene.direction)
         return image if turn is None else cv2.rotate(image, turn)
 
+    def _box(self, rider: Rider, x: float) -> Box:
+        """In the frame, for a rider whose centre is `x` along the belt."""
+        left, top, length, width = rider.sprite.box
+        left, top = left + round(x), top + round(rider.y)
+        behind, below = self.scene.along - left - length, self.scene.across - top - width
+        return {
+            "right": (left, top, length, width),
+            "left": (behind, below, length, width),
+            "down": (below, left, width, length),
+            "up": (top, behind, width, length),
+        }[self.scene.direction]
+
     def _truth(self, rider: Rider, frame: int, time: float) -> TrueAnimal:
         scene, specimen = self.scene, rider.specimen
         side = round(rider.y if scene.direction in ("right", "up") else scene.across - 1 - rider.y)
@@ -130,8 +159,10 @@ class Belt:
             y=y,
             time=round(float(time), 5),
             length_px=specimen.length,
-            extent=cv2.boundingRect(rider.sprite.mask)[2],
+            extent=rider.sprite.box[2],
             touching=rider.touching,
             file=specimen.file,
             animal=specimen.animal,
+            box=self._box(rider, scene.along / 2),
+            travel=round(self.travel_at(time), 2),
         )

@@ -1,11 +1,12 @@
 """An animal's picture, turned and ready to lay on a frame."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from catchsort.core.types import Image, View
+from catchsort.core.types import Box, Image, View
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,12 @@ class Sprite:
             clear = (clear * (1 - cast * np.float32(0.4 / 255))).astype(np.uint8)
         centre = (round(pivot[0]) - x + margin, round(pivot[1]) - y + margin)
         return cls(colour, cv2.cvtColor(clear, cv2.COLOR_GRAY2BGR), (alpha > 127).astype(np.uint8), centre)
+
+    @cached_property
+    def box(self) -> Box:
+        """Around the animal, measured from its centroid."""
+        x, y, width, height = cv2.boundingRect(self.mask)
+        return x - self.centre[0], y - self.centre[1], width, height
 
     def paint(self, frame: Image, x: float, y: float) -> None:
         """Lay it on the frame with its centroid at x, y."""

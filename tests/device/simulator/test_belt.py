@@ -8,7 +8,9 @@ from click.testing import CliRunner
 from catchsort.cameras.video import read_video
 from catchsort.cli import main
 from catchsort.core.animal import Animal
+from catchsort.simulator.belt import Belt
 from catchsort.simulator.crayfish import draw_crayfish
+from catchsort.simulator.scene import Scene
 from catchsort.simulator.scoring import score
 from tests.support.belts import small_belt
 
@@ -102,3 +104,16 @@ def test_an_impossible_belt_is_refused_in_one_line(tmp_path, options, cause):
     assert (result.exit_code, truth) == (1, None)
     assert cause in result.output
     assert len(result.output.splitlines()) == 1
+
+
+@pytest.mark.parametrize("direction", ["left", "right", "up", "down"])
+def test_true_boxes_and_travel_are_those_of_the_picture(direction):
+    belt = Belt(Scene(animals=1, width=320, height=240, direction=direction, colour="00c000", surface="flat"))
+    frames = [(frame, belt.boxes, belt.travel) for frame in belt]
+    (animal,) = belt.truth
+    frame, (box,), travel = frames[animal.frame]
+    drawn = cv2.boundingRect((frame.image[..., 2] > 25).astype(np.uint8))
+    assert box == pytest.approx(drawn, abs=6)
+    assert animal.box == pytest.approx(box, abs=belt.scene.belt_speed / 30 + 1)
+    assert belt.travel_at(frame.time) == pytest.approx(travel)
+    assert belt.travel_at(100) == pytest.approx(100 * belt.scene.belt_speed)
