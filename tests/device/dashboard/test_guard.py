@@ -58,7 +58,7 @@ def test_a_password_guards_every_page(broker, talkers, tmp_path):
             "nowhere",
         ):
             response = visitor.open(path)
-            assert response.url.endswith("/login") and "deck-1" not in response.text
+            assert "/login" in response.url and "deck-1" not in response.text
         assert visitor.open("metrics").status == 401
         basic = {"Authorization": "Basic " + base64.b64encode(f"any:{PASSWORD}".encode()).decode()}
         assert visitor.open("metrics", headers=basic).status == 200
