@@ -34,7 +34,7 @@ class BeltSettings(Table):
     mm_per_px: float | None = Field(default=None, gt=0, le=100)
     picture: PictureSize | None = None
     """The size of the picture on which `region` and `mm_per_px` were measured."""
-    views: int = Field(default=2, ge=1, le=8)
+    views: int = Field(default=1, ge=1, le=8)
 
     def check_picture(self, width: int, height: int) -> None:
         """Raises SettingsError if the region or scale was measured on a picture of another size."""
