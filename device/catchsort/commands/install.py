@@ -18,7 +18,7 @@ CONNECT_S = 10
 @click.option(
     "--state", type=click.Path(path_type=Path), help="A dashboard's or station's folder with the code."
 )
-@click.option("--drop-tasks", is_flag=True, help="Accept that the station stops judging health or sex.")
+@click.option("--drop-tasks", is_flag=True, help="Accept that the station stops judging a task.")
 @click.option("--roll-back", is_flag=True, help="Go back to the model before, instead of installing one.")
 @json_option
 def install(
@@ -32,33 +32,33 @@ def install(
     roll_back: bool,
     as_json: bool,
 ) -> None:
-    """Send MODEL to a running station, which checks it and switches between two animals."""
+    """Send MODEL to a running station, which checks it and switches between two animals.
+
+    Until the switch, Ctrl-C leaves the station as it was.
+    """
     from tqdm import tqdm
 
-    from catchsort.dashboard.control.commander import Commander, CommandError, NeedsConfirming, read_model
-    from catchsort.protocol.commands import InstallModel, Ping, RollBack
+    from catchsort.dashboard.control.channel import CommandError, NeedsConfirming, read_model
+    from catchsort.dashboard.control.commander import Commander
+    from catchsort.protocol.commands import InstallModel, RollBack
 
     if roll_back == (model is not None):
         raise click.UsageError("give either a MODEL or --roll-back")
     commander = Commander(broker_settings(broker, config))
-    key = _key(station, code, state)
+    channel = commander.channel(station, _key(station, code, state))
     commander.link.start()
     try:
         if not commander.link.up.wait(CONNECT_S):
-            raise CommandError(commander.link.fault)
-        if model is None:
-            commander.send(station, key, Ping())
-            reply = commander.send(station, key, RollBack())
-        else:
+            raise CommandError(commander.link.fault or f"{commander.link.name} does not answer")
+        request: InstallModel | RollBack = RollBack(drop_tasks=drop_tasks)
+        if model is not None:
             with (
                 model.open("rb") as file,
                 tqdm(total=model.stat().st_size, unit="B", unit_scale=True, disable=None, leave=False) as bar,
             ):
-                sha256 = commander.upload(
-                    station, key, read_model(file), lambda held: bar.update(held - bar.n)
-                )
+                sha256 = channel.upload(read_model(file), lambda held: bar.update(held - bar.n))
             request = InstallModel(sha256=sha256, name=model.name[:200], drop_tasks=drop_tasks)
-            reply = commander.send(station, key, request)
+        reply = channel.change_model(request)
     except NeedsConfirming as question:
         raise CommandError(f"{question} If that is meant, add --drop-tasks.") from None
     finally:

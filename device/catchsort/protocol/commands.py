@@ -53,11 +53,16 @@ class TakeSnapshot(Part):
 class ApplySetup(Part):
     do: Literal["apply_setup"] = "apply_setup"
     setup: Setup
+    only: tuple[SetupField, ...] = SETUP_FIELDS
+    """The fields to take. The others stay as they are, whoever set them last."""
+    picture: tuple[int, int] | None = None
+    """The width and height of the picture on which they were marked."""
 
 
 class FireGate(Part):
     do: Literal["test_gate"] = "test_gate"
     lane: str
+    section: int = Field(default=0, ge=0)
 
 
 class SendChunk(Part):
@@ -71,22 +76,37 @@ class SendChunk(Part):
     """Base64."""
 
 
-class InstallModel(Part):
+class ChangeModel(Part):
+    drop_tasks: bool = False
+    """The operator accepts that the station stops judging a task."""
+    check_only: bool = False
+    """Do the slow part, switch nothing and answer `ready`. The same command without it is then quick."""
+
+
+class InstallModel(ChangeModel):
     do: Literal["install_model"] = "install_model"
     sha256: Sha256
     name: str = Field(max_length=200)
-    drop_tasks: bool = False
-    """The operator accepts that the station stops judging a task."""
 
 
-class RollBack(Part):
+class RollBack(ChangeModel):
     do: Literal["roll_back"] = "roll_back"
+    to: tuple[str, ...] | None = None
+    """The ids of the models that the operator expects, so that a second step cannot undo the first."""
 
 
-Action = Ping | SetLot | TakeSnapshot | ApplySetup | FireGate | SendChunk | InstallModel | RollBack
+class KeepModel(Part):
+    """Accepts the model that the station went back to by itself, which ends that fault."""
+
+    do: Literal["keep_model"] = "keep_model"
 
 
-def lifetime_s(action: Action) -> int:
+Action = (
+    Ping | SetLot | TakeSnapshot | ApplySetup | FireGate | SendChunk | InstallModel | RollBack | KeepModel
+)
+
+
+def lifetime_s(action: Action) -> float:
     """How long a command may be on its way. A gate must not move once the operator has stopped watching."""
     return {"test_gate": 5, "model_chunk": LONGEST_LIFETIME_S}.get(action.do, 15)
 
@@ -95,6 +115,8 @@ class Command(Payload):
     id: str = Field(max_length=64)
     ticket: str | None
     """From one of the station's recent replies. It proves, without a clock, that the command is new."""
+    within_s: float | None = None
+    """It expires this long after its ticket was issued, if that is sooner than its lifetime."""
     action: Action = Field(discriminator="do")
 
 
@@ -105,7 +127,19 @@ class Snapshot(Part):
     height: int = Field(gt=0)
     boxes: list[Box]
     setup: Setup
+    """What the station uses now."""
     gate_lanes: list[str]
+    learns_direction: bool = False
+    fault: str | None = None
+    """What has to be set up again."""
+
+
+class GateSection(Part):
+    """Measured across the belt from the region's top or left edge. None spans the belt."""
+
+    from_mm: float | None
+    to_mm: float | None
+    lanes: list[str]
 
 
 class ModelInfo(Part):
@@ -121,9 +155,15 @@ class Models(Part):
     """What one step back gives. Empty is counting without a model; None is no step to take."""
     failure: str | None = None
     """Why the station went back by itself."""
+    target: str | None = None
+    """The `--target` of `catchsort export` that suits this station."""
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(model.id for model in self.current)
 
 
-Outcome = Literal["done", "refused", "confirm", "stale", "unauthenticated"]
+Outcome = Literal["done", "ready", "refused", "confirm", "stale", "unauthenticated"]
 
 
 class Reply(Payload):
@@ -135,3 +175,4 @@ class Reply(Payload):
     """Bytes of the model file that the station holds."""
     snapshot: Snapshot | None = None
     models: Models | None = None
+    gate: list[GateSection] | None = None

@@ -71,17 +71,17 @@ def test_a_model_check_that_outlasts_the_commands_lifetime_still_gets_its_answer
     calls = []
     with Listener(broker.url) as heard, running(settings_for(tmp_path, broker.url), HandCamera()) as station:
 
-        def slowly(_):
-            calls.append(
+        def slowly(request, _):
+            if request.check_only:
                 wait_for(lambda: sum("roll_back" in c["body"] for c in heard.payloads("command")) > 1)
-            )
+            calls.append(request.check_only)
 
-        monkeypatch.setattr(station.stages.registry, "roll_back", slowly)
+        monkeypatch.setattr(station.stages.registry, "change", slowly)
         wait_for(lambda: heard.payloads("status"))
         result = catchsort(
             "install", "--roll-back", "--station", "deck-1", "--broker", broker.url, "--state", tmp_path
         )
-    assert (result.stdout, calls) == ("deck-1 uses no model\n", [True])
+    assert (result.stdout, calls) == ("deck-1 uses no model\n", [True, False])
 
 
 def test_a_retained_command_is_not_run(broker, tmp_path):
@@ -89,14 +89,14 @@ def test_a_retained_command_is_not_run(broker, tmp_path):
     with Listener(broker.url) as heard, running(settings_for(tmp_path, broker.url), HandCamera()):
         commander.link.start()
         wait_for(lambda: commander.link.up.is_set() and heard.payloads("status"))
-        ticket = commander.send("deck-1", key, Ping()).ticket
+        ticket = commander.channel("deck-1", key).send(Ping()).ticket
         command = Command(station="deck-1", id="kept", ticket=ticket, action=SetLot(lot="old"))
         commander.link.publish("catchsort/deck-1/command", seal(key, command), retain=True)
         wait_for(lambda: heard.payloads("status")[-1]["lot"] == "old")
-        commander.send("deck-1", key, SetLot(lot="new"))
+        commander.channel("deck-1", key).send(SetLot(lot="new"))
     with Listener(broker.url) as heard, running(settings_for(tmp_path, broker.url), HandCamera()) as station:
         wait_for(lambda: any(status["state"] != "offline" for status in heard.payloads("status")))
-        commander.send("deck-1", key, Ping())
+        commander.channel("deck-1", key).send(Ping())
         assert station.stages.totals().lot == "new"
     commander.link.stop()
 

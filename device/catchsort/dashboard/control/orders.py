@@ -1,33 +1,19 @@
-"""What operators ask of stations. Slow model changes run in the background, and pages show their progress."""
+"""What operators ask of stations, and what the stations last said of their models."""
 
-import logging
+import contextlib
+import math
 import threading
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
 
-from catchsort.core.errors import CatchsortError
-from catchsort.dashboard.control.commander import (
-    Commander,
-    CommandError,
-    NeedsConfirming,
-    NoAnswer,
-    WrongCode,
-)
+from catchsort.dashboard.control.changes import ModelChange, ModelChanges
+from catchsort.dashboard.control.channel import Channel, CommandError, WrongCode
+from catchsort.dashboard.control.commander import Commander
 from catchsort.dashboard.control.pairings import Pairings
 from catchsort.dashboard.fleet import Fleet, Station
 from catchsort.protocol.commands import Action, InstallModel, Models, Ping, Reply, RollBack
 
-log = logging.getLogger(__name__)
-
-
-@dataclass
-class ModelChange:
-    state: Literal["busy", "confirm", "done", "failed"]
-    message: str
-    progress: float | None = None
-    request: InstallModel | None = None
-    """What confirming would send."""
+REFRESH_S = 3.0
 
 
 class Orders:
@@ -35,22 +21,24 @@ class Orders:
         self._commander = commander
         self._fleet = fleet
         self._pairings = pairings
-        self._lock = threading.Lock()
         self._asked: dict[str, object] = {}
+        self._refreshed: dict[str, float] = {}
+        self._changes = ModelChanges()
         self.models: dict[str, Models] = {}
         """As of each station's latest reply."""
-        self.changes: dict[str, ModelChange] = {}
 
     def is_paired(self, station: Station) -> bool:
         return self._pairings.key(station.name) is not None
 
     def pair(self, station: Station, key: str) -> None:
-        self._send(station, key, Ping())
+        self._require_up(station)
+        self._note(station, self._commander.channel(station.name, key).send(Ping()))
         self._pairings.save(station.name, key)
 
-    def send(self, station: Station, action: Action) -> Reply:
+    def send(self, station: Station, action: Action, asked_at: float | None = None) -> Reply:
+        """`asked_at` is the moment of the operator's tap, on the monotonic clock."""
         try:
-            return self._send(station, self._key(station), action)
+            return self._note(station, self._channel(station).send(action, asked_at))
         except WrongCode:
             raise WrongCode(f"{station.name} has a new pairing code. Enter it under Set-up.") from None
 
@@ -66,84 +54,114 @@ class Orders:
 
             def ask() -> None:
                 try:
-                    self._send(station, key, Ping()) if self.is_paired(station) else self.pair(station, key)
-                except (CommandError, OSError) as error:
-                    if isinstance(error, NoAnswer) and self.is_paired(station):
+                    self.send(station, Ping()) if self.is_paired(station) else self.pair(station, key)
+                except CommandError as error:
+                    if self.is_paired(station) and not isinstance(error, WrongCode):
                         self._asked.pop(station.name, None)
 
-            threading.Thread(target=ask, daemon=True).start()
+            _in_background(ask)
+
+    def refresh(self, station: Station) -> None:
+        """For a page that shows the models, since others can change them too."""
+        change, last = self._changes.get(station.name), self._refreshed.get(station.name, -math.inf)
+        if time.monotonic() - last < REFRESH_S or (change and change.running):
+            return
+        self._refreshed[station.name] = math.inf
+
+        def ask() -> None:
+            try:
+                self.send(station, Ping())
+            finally:
+                self._refreshed[station.name] = time.monotonic()
+
+        _in_background(ask)
+
+    def change(self, station: Station) -> ModelChange | None:
+        """The change under way, or the last one's outcome for as long as that is true."""
+        change, held = self._changes.get(station.name), self.models.get(station.name)
+        if change and change.state == "done" and held and held.ids != change.result:
+            self._changes.dismiss(station.name)
+            return None
+        return change
 
     def install(self, station: Station, name: str, model: bytes) -> None:
         def job(change: ModelChange) -> str:
             def progress(held: int) -> None:
                 change.progress = held / len(model)
 
-            sha256 = self._commander.upload(station.name, self._key(station), model, progress)
+            sha256 = self._channel(station, change).upload(model, progress)
             return self._switch(station, change, InstallModel(sha256=sha256, name=name[:200]))
 
-        self._start(station, f"Sending {name}", job)
+        self._channel(station)
+        self._changes.start(station.name, f"Sending {name}", job)
 
-    def confirm(self, station: Station) -> None:
-        pending = self.changes.get(station.name)
+    def roll_back(self, station: Station, to: tuple[str, ...] | None, asked_at: float) -> None:
+        self._start_switch(station, RollBack(to=to), asked_at)
+
+    def confirm(self, station: Station, asked_at: float) -> None:
+        pending = self._changes.get(station.name)
         if pending is None or pending.state != "confirm" or pending.request is None:
             raise CommandError("There is nothing to confirm.")
-        request = pending.request.model_copy(update={"drop_tasks": True})
-        self._start(station, "Checking", lambda change: self._switch(station, change, request))
+        self._start_switch(station, pending.request.model_copy(update={"drop_tasks": True}), asked_at)
+
+    def cancel(self, station: Station) -> None:
+        self._changes.cancel(station.name)
 
     def dismiss(self, station: Station) -> None:
-        with self._lock:
-            if station.name in self.changes and self.changes[station.name].state != "busy":
-                del self.changes[station.name]
+        self._changes.dismiss(station.name)
 
-    def roll_back(self, station: Station) -> None:
-        def job(_: ModelChange) -> str:
-            self.send(station, Ping())  # fails in seconds if the station is gone
-            self.send(station, RollBack())
-            return "Rolled back."
+    def _start_switch(self, station: Station, request: InstallModel | RollBack, asked_at: float) -> None:
+        self.send(station, Ping(), asked_at)  # refuses a tap that came late
+        self._changes.start(station.name, "Checking", lambda change: self._switch(station, change, request))
 
-        self._start(station, "Rolling back", job)
+    def _switch(self, station: Station, change: ModelChange, request: InstallModel | RollBack) -> str:
+        name = request.name if isinstance(request, InstallModel) else "the earlier model"
+        change.require_wanted()
+        change.message, change.progress, change.request = f"The station is checking {name}", None, request
+        reply = self._channel(station, change).change_model(
+            request, lambda: self._changes.begin_switch(change)
+        )
+        self._note(station, reply)
+        change.result = reply.models.ids if reply.models else None
+        return (
+            f"{name} passed its checks and is in use."
+            if isinstance(request, InstallModel)
+            else "Rolled back."
+        )
 
-    def _switch(self, station: Station, change: ModelChange, request: InstallModel) -> str:
-        change.message, change.progress = f"The station is checking {request.name}", None
-        change.request = request
-        self.send(station, request)
-        return f"{request.name} passed its checks and is in use."
+    def _channel(self, station: Station, change: ModelChange | None = None) -> Channel:
+        """It gives up when the station or the broker is lost, or when `change` is cancelled."""
+        key = self._pairings.key(station.name)
+        if key is None:
+            raise CommandError(f"{station.name} is not paired yet. Enter its code under Set-up.")
+        connection = self._commander.link.connections
 
-    def _start(self, station: Station, message: str, job: Callable[[ModelChange], str]) -> None:
-        self._key(station)
-        self._require_up(station)
-        change = ModelChange("busy", message)
-        with self._lock:
-            if station.name in self.changes and self.changes[station.name].state == "busy":
-                raise CommandError("Another model change is under way on this station.")
-            self.changes[station.name] = change
+        def watch() -> None:
+            if change is not None:
+                change.require_wanted()
+            self._require_up(station)
+            if self._commander.link.connections != connection or not self._commander.link.up.is_set():
+                raise CommandError("The dashboard has no link to the broker. Nothing was changed.")
 
-        def run() -> None:
-            try:
-                change.message, change.state = job(change), "done"
-            except NeedsConfirming as question:
-                change.message, change.state = str(question), "confirm"
-            except Exception as error:
-                if not isinstance(error, CatchsortError):
-                    log.exception("A model change failed")
-                change.message, change.state = str(error), "failed"
+        watch()
+        return self._commander.channel(station.name, key, watch)
 
-        threading.Thread(target=run, name="model change", daemon=True).start()
-
-    def _send(self, station: Station, key: str, action: Action) -> Reply:
-        self._require_up(station)
-        reply = self._commander.send(station.name, key, action)
+    def _note(self, station: Station, reply: Reply) -> Reply:
         if reply.models is not None:
             self.models[station.name] = reply.models
         return reply
 
-    def _key(self, station: Station) -> str:
-        key = self._pairings.key(station.name)
-        if key is None:
-            raise CommandError(f"{station.name} is not paired yet. Enter its code under Set-up.")
-        return key
-
     def _require_up(self, station: Station) -> None:
         condition = self._fleet.condition(station)
         if condition.state == "offline":
-            raise CommandError(f"{station.name} is offline: {condition.reason}.")
+            raise CommandError(f"{station.name} is offline: {condition.reason}. Nothing was changed.")
+
+
+def _in_background(ask: Callable[[], None]) -> None:
+    """Nobody waits for the answer, and the station's state already shows why none came."""
+
+    def run() -> None:
+        with contextlib.suppress(CommandError, OSError):
+            ask()
+
+    threading.Thread(target=run, name="asking", daemon=True).start()

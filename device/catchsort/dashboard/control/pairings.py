@@ -2,17 +2,19 @@
 
 import threading
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from catchsort.core.errors import SettingsError
 from catchsort.core.files import write_whole
+from catchsort.core.versions import refuse_newer
 from catchsort.protocol.pairing import stored_key
+
+FORMAT = 1
 
 
 class Stored(BaseModel):
-    v: Literal[1] = 1
+    v: int = FORMAT
     keys: dict[str, str] = {}
 
 
@@ -22,13 +24,13 @@ class Pairings:
         self._file = state / "pairings.json"
         self._lock = threading.Lock()
         try:
-            self._keys = Stored.model_validate_json(self._file.read_bytes()).keys
+            stored = Stored.model_validate_json(self._file.read_bytes())
+            refuse_newer(self._file, stored.v, FORMAT)
+            self._keys = stored.keys
         except FileNotFoundError:
             self._keys = {}
         except ValidationError:
-            raise SettingsError(
-                f"{self._file} is damaged or from a newer Catchsort: remove it to pair again"
-            ) from None
+            raise SettingsError(f"{self._file} is damaged: remove it to pair again") from None
 
     def key(self, station: str) -> str | None:
         return self._keys.get(station)

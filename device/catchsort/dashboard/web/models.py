@@ -4,8 +4,10 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from catchsort.core.errors import ModelError
-from catchsort.dashboard.control.commander import read_model
+from catchsort.dashboard.control.channel import read_model
 from catchsort.dashboard.web.context import choose_station, find_station, services
+from catchsort.dashboard.web.guard import tap_time
+from catchsort.protocol.commands import KeepModel
 
 pages = Blueprint("models", __name__)
 
@@ -17,7 +19,9 @@ def choose() -> ResponseReturnValue:
 
 @pages.get("/stations/<int:station_id>/models")
 def index(station_id: int) -> ResponseReturnValue:
-    return render_template("models.html", station=find_station(station_id))
+    station = find_station(station_id)
+    services().orders.refresh(station)
+    return render_template("models.html", station=station)
 
 
 @pages.post("/stations/<int:station_id>/models")
@@ -29,9 +33,19 @@ def install(station_id: int) -> ResponseReturnValue:
     return redirect(url_for("models.index", station_id=station_id))
 
 
-@pages.post("/stations/<int:station_id>/models/<any(confirm, dismiss, back):step>")
+@pages.post("/stations/<int:station_id>/models/<any(back, cancel, confirm, dismiss, keep):step>")
 def change(station_id: int, step: str) -> ResponseReturnValue:
-    orders = services().orders
-    steps = {"confirm": orders.confirm, "dismiss": orders.dismiss, "back": orders.roll_back}
-    steps[step](find_station(station_id))
+    orders, station = services().orders, find_station(station_id)
+    match step:
+        case "back":
+            shown = request.form.get("to")
+            orders.roll_back(station, None if shown is None else tuple(shown.split()), tap_time())
+        case "cancel":
+            orders.cancel(station)
+        case "confirm":
+            orders.confirm(station, tap_time())
+        case "dismiss":
+            orders.dismiss(station)
+        case "keep":
+            orders.send(station, KeepModel(), tap_time())
     return redirect(url_for("models.index", station_id=station_id))

@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from catchsort.core.errors import SettingsError
 from catchsort.dashboard.web.context import choose_station, find_station, services
+from catchsort.dashboard.web.guard import tap_time
 from catchsort.protocol.commands import ApplySetup, FireGate, Setup, TakeSnapshot
 from catchsort.protocol.pairing import read_code
 
@@ -48,7 +49,7 @@ def save(station_id: int) -> ResponseReturnValue:
 
 @pages.post("/stations/<int:station_id>/gate")
 def gate(station_id: int) -> ResponseReturnValue:
-    services().orders.send(find_station(station_id), FireGate(lane=request.args.get("lane", "")))
+    services().orders.send(find_station(station_id), FireGate(lane=request.args.get("lane", "")), tap_time())
     return {}
 
 

@@ -58,7 +58,10 @@ class Actions:
             return Reply(station=self._station, id=command.id, outcome="unauthenticated")
         if command.id in self._done:
             return self._done[command.id][1]
-        if not self._tickets.is_fresh(command.ticket, commands.lifetime_s(command.action)):
+        lifetime = commands.lifetime_s(command.action)
+        if command.within_s is not None:
+            lifetime = min(lifetime, command.within_s)
+        if not self._tickets.is_fresh(command.ticket, lifetime):
             return self._reply(command, "stale")
         reply = self._run(command)
         self._remember(reply)
@@ -75,7 +78,9 @@ class Actions:
 
     def _run(self, command: Command) -> Reply:
         try:
-            return self._reply(command, "done", **self._carry_out(command.action))
+            fields = self._carry_out(command.action)
+            checked = isinstance(command.action, commands.ChangeModel) and command.action.check_only
+            return self._reply(command, "ready" if checked else "done", **fields)
         except DropsTask as question:
             return self._reply(command, "confirm", message=str(question))
         except (CatchsortError, OSError) as error:
@@ -103,10 +108,10 @@ class Actions:
                 return {"snapshot": self._snapshot()}
             case commands.SendChunk():
                 return {"received": receive_chunk(registry.folder, action)}
-            case commands.InstallModel():
-                registry.install(action, control.switch_judge)
-            case commands.RollBack():
-                registry.roll_back(control.switch_judge)
+            case commands.InstallModel() | commands.RollBack():
+                registry.change(action, control.switch_judge)
+            case commands.KeepModel():
+                registry.keep()
         return {"models": registry.models()}
 
     def _snapshot(self) -> Snapshot:

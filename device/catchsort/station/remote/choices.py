@@ -4,7 +4,6 @@ import json
 import logging
 import threading
 from collections.abc import Collection
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -79,19 +78,25 @@ class SavedChoices:
     ) -> None:
         """Take these fields of a set-up that was marked on a picture of this size, or on the latest one."""
         with self._lock:
-            if self._fitted is None:
-                raise CameraError("The camera has given no picture yet.")
-            picture, old = self._fitted.picture, self._choices
-            if size not in (None, (picture.width, picture.height)):
-                raise CameraError("The camera's picture has changed size. Mark it again on the new one.")
-            # The region in use was on the operator's screen, so saving confirms it.
-            changes: dict[str, Any] = {"region": self._fitted.setup.region}
-            changes |= {name: getattr(setup, name) for name in fields}
+            old, fitted = self._choices, self._fitted
+            changes = {name: getattr(setup, name) for name in fields}
+            if fitted is not None:
+                picture = fitted.picture
+                if size not in (None, (picture.width, picture.height)):
+                    raise CameraError("The camera's picture has changed size. Mark it again on the new one.")
+                # The region in use was on the operator's screen, so saving confirms it.
+                changes.setdefault("region", fitted.setup.region)
             new = old.setup.model_copy(update=changes)
-            check_region(new.region, picture.width, picture.height, new.direction)
-            marked_on = old.marked_on | {name: picture for name in IN_PIXELS if name in changes}
-            self._save(old.model_copy(update={"setup": new, "marked_on": marked_on}))
-            self._fitted = fit(new, marked_on, picture)
+            marked_on = {name: then for name, then in old.marked_on.items() if name not in changes}
+            choices = old.model_copy(update={"setup": new, "marked_on": marked_on})
+            if fitted is not None:
+                check_region(new.region, picture.width, picture.height, new.direction)
+                self._save(_tied_to(picture, choices))
+                self._fitted = fit(new, self._choices.marked_on, picture)
+            elif size or changes.get("region"):
+                raise CameraError("The camera has given no picture yet.")
+            else:
+                self._save(choices)
 
     def change(self, *, lot: str | None = "", setup: Setup | None = None) -> None:
         with self._lock:

@@ -1,27 +1,28 @@
 """Which models a station uses, and the step back, kept across restarts."""
 
 import logging
+import platform
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-
-import numpy as np
-from pydantic import BaseModel, ValidationError
+from typing import NamedTuple
 
 from catchsort.core.errors import CatchsortError, ModelError
 from catchsort.core.files import write_whole
-from catchsort.core.types import View
+from catchsort.core.session import has_gpu
 from catchsort.model.judge import Judge
-from catchsort.protocol.commands import InstallModel, ModelInfo, Models
+from catchsort.model.spec import Target
+from catchsort.model.timing import seconds_per_view
+from catchsort.protocol.commands import InstallModel, Models, RollBack
+from catchsort.station.remote.model_record import RECORD_FILE, Record, Registered, read_record
 from catchsort.station.remote.upload import file_sha256, model_path
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
 MAX_SECONDS_PER_VIEW = 0.5
 """A slower model would fall behind even a light belt."""
+BOARD_NAME = Path("/proc/device-tree/model")
 
 Switch = Callable[[Judge], None]
 
@@ -30,23 +31,16 @@ class DropsTask(ModelError):
     """The operator has to confirm."""
 
 
-class Registered(ModelInfo):
-    path: str
-    """Relative to the registry's folder for an installed model, absolute for one named in the settings."""
+class Checked(NamedTuple):
+    """Models that are loaded, and have passed their checks."""
 
-
-class Record(BaseModel):
-    v: int = FORMAT
-    configured: dict[str, str]
-    """The hashes of the models that the settings named. When those change, the settings win."""
-    current: list[Registered]
-    previous: list[Registered] | None = None
-    may_go_back: bool = False
-    """False after a step back, so that a fault never returns to a model that was turned down."""
-    failure: str | None = None
+    models: list[Registered]
+    judge: Judge
 
 
 class ModelRegistry:
+    """`pause` rests the gate. Loading a model can hold every thread still, the gate's too."""
+
     def __init__(
         self,
         state: Path,
@@ -57,18 +51,20 @@ class ModelRegistry:
         max_seconds: float = MAX_SECONDS_PER_VIEW,
     ) -> None:
         self.folder = state.resolve() / "models"
-        self._file = self.folder / "shelf.json"
+        self._file = self.folder / RECORD_FILE
         self._configured = [path.resolve() for path in configured]
         self._load = load
         self._pause = pause
         self._max_seconds = max_seconds
         self._record = Record(configured={}, current=[])
+        self._checked: tuple[object, Checked] | None = None
         self._fault: str | None = None
+        self._target = _export_target()
         self._lock = threading.Lock()
 
     def start(self) -> Judge:
         """The judge to start with: the installed models, else the step back, else the configured ones."""
-        stored = self._read()
+        stored = read_record(self._file)
         failure = None
         if stored is not None and self._same_settings(stored):
             try:
@@ -81,7 +77,7 @@ class ModelRegistry:
             if stored.may_go_back and stored.previous is not None:
                 try:
                     judge = self._judge_of(stored.previous)
-                    self._record = _gone_back(stored, failure)
+                    self._record = stored.gone_back(failure)
                     return judge
                 except ModelError as error:
                     log.error("Nor did the one before it: %s", error)
@@ -100,7 +96,7 @@ class ModelRegistry:
 
     @property
     def failure(self) -> str | None:
-        """Why the station went back by itself, until an operator next changes the model."""
+        """Why the station went back by itself, until an operator changes the model or keeps it."""
         return self._record.failure
 
     def models(self) -> Models:
@@ -109,6 +105,7 @@ class ModelRegistry:
             current=[*record.current],
             previous=None if record.previous is None else [*record.previous],
             failure=record.failure,
+            target=self._target,
         )
 
     def failed(self, error: str) -> None:
@@ -123,54 +120,81 @@ class ModelRegistry:
             if fault is None or not record.may_go_back or record.previous is None:
                 return
             self._record = record.model_copy(update={"may_go_back": False})
-            switch(self._judge_of(record.previous))
-            self._record = _gone_back(record, f"The new model failed, so the station went back: {fault}")
+            with self._pause():
+                judge = self._judge_of(record.previous)
+            switch(judge)
+            self._record = record.gone_back(f"The new model failed, so the station went back: {fault}")
             log.error(self._record.failure)
             self._save_or_log()
 
-    def install(self, request: InstallModel, switch: Switch) -> None:
-        """Check a received model and switch to it. Models in use for other tasks stay."""
+    def change(self, request: InstallModel | RollBack, switch: Switch) -> None:
+        """Install a received model beside those for other tasks, or swap with the models before."""
         with self._lock:
-            path = model_path(self.folder, request.sha256)
-            if not path.exists() or file_sha256(path) != request.sha256:
-                raise ModelError("The model file has not arrived whole. Send it again.")
-            try:
-                self._install(path, request, switch)
-            except DropsTask:
-                raise
-            except CatchsortError as error:
-                raise ModelError(str(error).replace(str(path), request.name)) from error
-            finally:
-                self._tidy(keep=path)
+            installing = isinstance(request, InstallModel)
+            wish = request.model_copy(update={"check_only": False, "drop_tasks": False}), self._record
+            if self._checked is None or self._checked[0] != wish:
+                self._checked = None
+                checked = (
+                    self._check_new(request)
+                    if isinstance(request, InstallModel)
+                    else self._check_old(request)
+                )
+                if checked is None:
+                    return
+                self._checked = wish, checked
+            models, judge = self._checked[1]
+            dropped = _tasks(self._record.current) - _tasks(models)
+            if dropped and not request.drop_tasks:
+                cause = f"With {models[0].name}" if models else "Without a model"
+                raise DropsTask(f"{cause} the station stops judging {' and '.join(sorted(dropped))}.")
+            if not request.check_only:
+                self._checked = None
+                self._commit(judge, models, switch, may_go_back=installing)
+                self._tidy()
 
-    def roll_back(self, switch: Switch) -> None:
-        """Swap the current models with the ones before, so that a second step undoes the first."""
+    def keep(self) -> None:
         with self._lock:
-            record = self._record
-            if record.previous is None:
-                raise ModelError("There is no earlier model to go back to.")
-            self._commit(self._judge_of(record.previous), record.previous, switch, may_go_back=False)
+            kept = self._record.model_copy(update={"failure": None})
+            write_whole(self._file, kept.model_dump_json())
+            self._record = kept
 
-    def _install(self, path: Path, request: InstallModel, switch: Switch) -> None:
-        judge = self._load([path])
-        new = _registered(judge, 0, path.name, request.name)
+    def _check_old(self, request: RollBack) -> Checked | None:
+        """None if that step has been taken."""
+        previous = self._record.previous
+        if request.to == self.models().ids:
+            return None
+        if previous is None:
+            raise ModelError("There is no earlier model to go back to.")
+        if request.to not in (None, tuple(model.id for model in previous)):
+            raise ModelError("The station's models have changed meanwhile. Look again.")
+        with self._pause():
+            return Checked(previous, self._judge_of(previous))
+
+    def _check_new(self, request: InstallModel) -> Checked | None:
+        """None if the model is in use."""
+        path = model_path(self.folder, request.sha256)
+        if not path.exists() or file_sha256(path) != request.sha256:
+            raise ModelError("The model file has not arrived whole. Send it again.")
+        self._tidy(keep=path)
         current = self._record.current
-        if any(model.id == new.id for model in current):
-            return
-        wanted = [new, *(model for model in current if not set(model.tasks) & set(new.tasks))]
-        dropped = {task for model in current for task in model.tasks}
-        dropped -= {task for model in wanted for task in model.tasks}
-        if dropped and not request.drop_tasks:
-            raise DropsTask(f"With {request.name} the station stops judging {' and '.join(sorted(dropped))}.")
-        if len(wanted) > 1:
-            judge = self._judge_of(wanted)
-        seconds = _seconds_per_view(judge)
+        try:
+            with self._pause():
+                judge = self._load([path])
+                new = _registered(judge, 0, path.name, request.name)
+                wanted = [new, *(model for model in current if not _tasks([model]) & _tasks([new]))]
+                if len(wanted) > 1:
+                    judge = self._judge_of(wanted)
+            if any(model.id == new.id for model in current):
+                return None
+            seconds = seconds_per_view(judge)
+        except CatchsortError as error:
+            raise ModelError(str(error).replace(str(path), request.name)) from error
         if seconds > self._max_seconds:
             raise ModelError(
                 f"{request.name} is too slow here: {seconds * 1000:.0f} ms a view, and the limit is "
                 f"{self._max_seconds * 1000:.0f} ms. Train the `fast` recipe."
             )
-        self._commit(judge, wanted, switch, may_go_back=True)
+        return Checked(wanted, judge)
 
     def _commit(self, judge: Judge, models: list[Registered], switch: Switch, *, may_go_back: bool) -> None:
         """The record is written first: a switch that a restart would undo must not look done."""
@@ -192,25 +216,13 @@ class ModelRegistry:
             file_sha256(path) == stored.configured[str(path)] for path in self._configured if path.is_file()
         )
 
-    def _read(self) -> Record | None:
-        try:
-            text = self._file.read_bytes()
-            if Version.model_validate_json(text).v > FORMAT:
-                raise ModelError(f"{self._file} was written by a newer Catchsort: upgrade this station.")
-            return Record.model_validate_json(text)
-        except FileNotFoundError:
-            return None
-        except (OSError, ValidationError):
-            log.error("%s is damaged: using the models named in the settings.", self._file)
-            return None
-
     def _save_or_log(self) -> None:
         try:
             write_whole(self._file, self._record.model_dump_json())
         except OSError as error:
             log.error("Cannot record which model is in use: %s", error)
 
-    def _tidy(self, keep: Path) -> None:
+    def _tidy(self, keep: Path | None = None) -> None:
         """`keep` is the latest upload, which an operator may yet confirm."""
         used = {model.path for model in [*self._record.current, *(self._record.previous or [])]}
         for path in self.folder.glob("*.onnx"):
@@ -218,12 +230,8 @@ class ModelRegistry:
                 path.unlink()
 
 
-class Version(BaseModel):
-    v: int
-
-
-def _gone_back(record: Record, failure: str) -> Record:
-    return Record(configured=record.configured, current=record.previous or [], failure=failure)
+def _tasks(models: Sequence[Registered]) -> set[str]:
+    return {task for model in models for task in model.tasks}
 
 
 def _registered(judge: Judge, index: int, path: str, name: str) -> Registered:
@@ -232,14 +240,9 @@ def _registered(judge: Judge, index: int, path: str, name: str) -> Registered:
     return Registered(id=model.id, name=name, tasks=tasks, demo=model.spec.demo, path=path)
 
 
-def _seconds_per_view(judge: Judge) -> float:
-    """The best of a few runs, since the belt shares the processor."""
-    image = np.random.default_rng(0).integers(40, 216, (256, 256, 3), dtype=np.uint8)
-    mask = np.zeros((256, 256), np.uint8)
-    mask[80:176, 16:240] = 255
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        judge.judge([View(image, mask)])
-        times.append(time.perf_counter() - start)
-    return min(times)
+def _export_target() -> Target:
+    if platform.machine() not in ("aarch64", "arm64"):
+        return "x86"
+    if has_gpu():
+        return "jetson"
+    return "pi5" if BOARD_NAME.exists() and b"Pi 5" in BOARD_NAME.read_bytes() else "pi4"

@@ -18,11 +18,13 @@ class Tickets:
         self._run = secrets.token_hex(12)
 
     def issue(self) -> str:
-        return f"{self._run}:{int(self._clock())}"
+        return f"{self._run}:{int(self._clock() * 1000)}"
 
-    def is_fresh(self, ticket: str | None, lifetime_s: int) -> bool:
-        now = int(self._clock())
-        return any(ticket == f"{self._run}:{now - age}" for age in range(lifetime_s))
+    def is_fresh(self, ticket: str | None, lifetime_s: float) -> bool:
+        run, _, issued_ms = (ticket or "").partition(":")
+        if run != self._run or not issued_ms.isdecimal():
+            return False
+        return 0 <= self._clock() * 1000 - float(issued_ms) < lifetime_s * 1000
 
     def may_live(self, used_at: float) -> bool:
         """Whether a ticket that was fresh at that moment could be fresh still."""
