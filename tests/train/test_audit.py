@@ -107,6 +107,34 @@ def test_a_fair_set_has_no_findings(tmp_path):
     assert (found["groups"], found["conflicts"], found["shortcuts"], result.exit_code) == ([], [], [], 0)
 
 
+def test_split_folders_are_not_classes(tmp_path):
+    rng = np.random.default_rng(4)
+    photos = [save(tmp_path / name, scene(rng)) for name in ("train/a.jpg", "train/b.jpg", "test/c.jpg")]
+    shutil.copy(photos[0], tmp_path / "test")
+    found, result = audit(tmp_path)
+    assert (len(found["groups"]), found["conflicts"], found["labelled"]) == (1, [], 0)
+    assert "no labels" in result.stderr
+
+
+def test_animals_of_two_classes_in_one_photo_are_no_conflict(tmp_path):
+    rng = np.random.default_rng(5)
+    image = scene(rng)
+    both, one = "0 .3 .3 .2 .2\n1 .7 .7 .2 .2", "0 .3 .3 .2 .2"
+    for name, pixels, lines in [("a", image, both), ("b", image, both), ("c", scene(rng), one)]:
+        save(tmp_path / f"{name}.png", pixels).with_suffix(".txt").write_text(lines)
+    (tmp_path / "classes.txt").write_text("cod\nhaddock")
+    found, _ = audit(tmp_path, "--task", "species")
+    assert (found["photos"], found["labelled"], found["conflicts"], found["animal_conflicts"]) == (
+        3,
+        3,
+        [],
+        [],
+    )
+    (tmp_path / "b.txt").write_text(one)
+    (conflict,) = audit(tmp_path, "--task", "species")[0]["conflicts"]
+    assert (conflict["task"], conflict["labels"]) == ("species", ["cod and haddock", "cod"])
+
+
 def test_fish_copies_and_size_shortcut(shared_data):
     found, _ = audit(shared_data / "fish")
     group_of = {file: index for index, group in enumerate(found["groups"]) for file in group}

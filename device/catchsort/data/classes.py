@@ -7,14 +7,14 @@ from fnmatch import fnmatchcase
 
 from catchsort.core.errors import DataError, SettingsError
 from catchsort.core.types import LABELS, Task
-from catchsort.data.tables import Table, name_key
+from catchsort.data.tables import Table, listed, name_key
 
 UNKNOWN = "unknown"
 CLASSES: dict[str, tuple[Task, int]] = {
     name: (task, label) for task, names in LABELS.items() for label, name in enumerate(names)
 }
 
-_NO_LABEL = ("", UNKNOWN, "unsure", "unlabelled", "unlabeled")
+_NO_LABEL = ("", UNKNOWN, "unsure", "unlabelled", "unlabeled", "no label")
 _SPELLINGS = {name: name for name in (*CLASSES, UNKNOWN)}
 _SPELLINGS |= dict.fromkeys(("m", "males", "\u2642"), "male")
 _SPELLINGS |= dict.fromkeys(("f", "females", "\u2640"), "female")
@@ -43,6 +43,13 @@ class ClassMap:
         """The same, without the patterns."""
         key = name_key(name)
         return _SPELLINGS.get(name_key(self._own[key]) if key in self._own else key.rstrip("."))
+
+    def all_in(self, name: str) -> tuple[str, ...]:
+        """What a name stands for: two classes for `sick-female`, and none for a strange name."""
+        if ours := self(name):
+            return (ours,)
+        words = [self.exact(word) for word in re.split(r"[\s,;/&+|-]+", name_key(name))]
+        return tuple(filter(None, words)) if all(words) else ()
 
     def further(self, name: str) -> str:
         """The name as a class of a further task, or "" if it stands for no label."""
@@ -88,6 +95,6 @@ def class_spellings(names: Iterable[str], known: Sequence[str] = ()) -> dict[str
 def unmapped(names: Iterable[str], allowed: Iterable[str] = (*CLASSES, UNKNOWN)) -> str:
     """The end of a message about names that are not classes."""
     names = list(dict.fromkeys(names))
-    listed = ", ".join(map(repr, names[:6])) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
-    example = f"{names[0]}=CLASS"
-    return f"{listed}, which cannot be mapped: add --map {example!r}, with CLASS one of {', '.join(allowed)}"
+    shown = listed([*map(repr, names)], 6)
+    example = f"{names[0][:80]}=CLASS"
+    return f"{shown}, which cannot be mapped: add --map {example!r}, with CLASS one of {', '.join(allowed)}"

@@ -1,6 +1,5 @@
-"""Labelled photo sets: class folders, or a label table."""
+"""Labelled photo sets: class folders, a label table, or a labelling tool's export."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,19 +7,15 @@ from pathlib import Path
 from catchsort.core.errors import DataError
 from catchsort.core.types import LABELS, Task
 from catchsort.data.archives import unpacked
-from catchsort.data.classes import ClassMap, Tasks, class_spellings
-from catchsort.data.formats.folders import read_folders
-from catchsort.data.formats.label_table import BOX, COLUMNS, OUTLINE, read_label_table
-from catchsort.data.photos import find_photos
+from catchsort.data.classes import ClassMap, Tasks, class_key, class_spellings
+from catchsort.data.formats.discovery import read_source, root_of
+from catchsort.data.formats.label_table import BOX, COLUMNS, OUTLINE
 from catchsort.data.regions import Region
 from catchsort.data.samples import Sample
-from catchsort.data.tables import is_table, write_table
+from catchsort.data.tables import listed, write_table
 
 __all__ = ["COLUMNS", "Sample", "read_datasets", "task_classes", "write_dataset"]
 
-log = logging.getLogger(__name__)
-
-_LABEL_TABLES = ("labels.csv", "labels.xlsx", "labels.tsv")
 _SET_SEPARATOR = "::"
 
 
@@ -41,27 +36,15 @@ def read_datasets(
     samples: dict[tuple[Path, Region | None], Sample] = {}
     for given in sources:
         source = unpacked(given) if given.suffix.lower() == ".zip" and given.is_file() else given
-        table = _label_table(source)
-        folder = (table.parent if table else source).resolve()
+        folder = root_of(source)
         if folder not in set_names:
             taken = folder.name in set_names.values()
             set_names[folder] = f"{folder.name}#{len(set_names) + 1}" if taken else folder.name
-        present = find_photos(folder) if source.is_dir() else []
-        if not (table or present):
-            raise DataError(f"{folder} holds no photos")
-        found = (
-            read_label_table(table, folder, class_map)
-            if table
-            else read_folders(folder, present, class_map, strict)
-        )
-        for sample in found:
+        for sample in read_source(source, class_map, strict):
             if _SET_SEPARATOR not in sample.animal:
                 sample = replace(sample, animal=f"{set_names[folder]}{_SET_SEPARATOR}{sample.animal}")
             key = sample.path, sample.region
-            samples[key] = _merged(samples[key], sample) if key in samples else sample
-        listed = {path for path, _ in samples}
-        if unlisted := [path for path in present if path not in listed]:
-            log.warning("%s does not list %d photos, such as %s", table, len(unlisted), unlisted[0])
+            samples[key] = _merged(samples[key], sample, class_map.tasks) if key in samples else sample
     return _with_one_spelling(list(samples.values()), class_map.tasks)
 
 
@@ -92,7 +75,7 @@ def _with_one_spelling(samples: list[Sample], tasks: Tasks) -> list[Sample]:
             columns = sorted({name for sample in samples for name in sample.columns} - {"folder"})
             raise DataError(
                 f"no column or level of folders gives the classes of {task!r}"
-                + (f"; the further columns are {', '.join(columns)}" if columns else "")
+                + (f"; the further columns are {listed(columns)}" if columns else "")
             )
         samples = [
             replace(sample, columns={**sample.columns, task: spelling[name]})
@@ -103,25 +86,11 @@ def _with_one_spelling(samples: list[Sample], tasks: Tasks) -> list[Sample]:
     return samples
 
 
-def _label_table(source: Path) -> Path | None:
-    if not source.exists():
-        raise DataError(f"{source}: no such folder or table")
-    if not source.is_dir():
-        if not is_table(source):
-            raise DataError(
-                f"{source} is not a data set: give a folder of photos, a .zip, or a .csv or .xlsx table"
-            )
-        return source
-    tables = sorted(path for path in source.iterdir() if path.name.lower() in _LABEL_TABLES)
-    if len(tables) > 1:
-        raise DataError(f"{source} holds both {tables[0].name} and {tables[1].name}: name the one to use")
-    return tables[0] if tables else None
-
-
-def _merged(first: Sample, second: Sample) -> Sample:
-    for task in first.labels.keys() & second.labels.keys():
-        if first.labels[task] != second.labels[task]:
-            raise DataError(f"{first.path} is listed as both {' and '.join(LABELS[task])}: keep one row")
+def _merged(first: Sample, second: Sample, tasks: Tasks) -> Sample:
+    for task in (*LABELS, *tasks):
+        names = sorted(filter(None, (first.class_of(task), second.class_of(task))))
+        if len(set(map(class_key, names))) > 1:
+            raise DataError(f"{first.path} is listed as both {' and '.join(names)}: keep one row")
     return replace(
         first, labels={**second.labels, **first.labels}, columns={**second.columns, **first.columns}
     )

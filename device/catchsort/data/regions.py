@@ -9,14 +9,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from catchsort.core.errors import PhotoError
-from catchsort.core.types import Image, View
+from catchsort.core.types import Floats, Image, View
 from catchsort.data.photos import read_photo
 
 MARGIN = 0.1
 """Of the region's longer side, kept all round so that the background can be told from the animal."""
 OVERHANG = 0.5
 """Tools let a shape hang over the photo's edge. Much further out, its numbers are in another unit."""
+MOST_WRITTEN_POINTS = 2000
 
 Polygon = tuple[tuple[float, float], ...]
 
@@ -33,16 +33,15 @@ class Region:
     def of(
         cls, polygons: Iterable[Sequence[float]], size: Sequence[float] = (1, 1), *, is_outline: bool
     ) -> "Region":
-        """From lists of x, y, x, y and so on in a photo of this size. ValueError if they enclose nothing."""
-        if not all(side > 0 for side in size):
+        """From lists of x, y, x, y and so on in a photo of this size. Those without area are dropped."""
+        if not all(0 < side < math.inf for side in size):
             raise ValueError("the photo's width and height are not given")
         shapes = [np.array(values, float).reshape(-1, 2) / size for values in polygons]
         if not all((np.abs(shape - 0.5) <= 0.5 + OVERHANG).all() for shape in shapes):
             raise ValueError("a shape lies outside the photo")
         shapes = [shape.clip(0, 1).round(5) for shape in shapes if len(shape) >= 3]
         shapes = [shape for shape in shapes if np.ptp(shape, axis=0).all()]
-        if not shapes:
-            raise ValueError("a shape has no area")
+        is_outline = is_outline and not all(map(_is_box, shapes))
         return cls(tuple(tuple(map(tuple, shape.tolist())) for shape in shapes), is_outline)
 
     @classmethod
@@ -71,7 +70,19 @@ class Region:
         return cls.of(([*map(float, part.split())] for part in text.split("/")), is_outline=is_outline)
 
     def text(self) -> str:
-        return " / ".join(" ".join(f"{x:.5f} {y:.5f}" for x, y in polygon) for polygon in self.polygons)
+        """Short enough for a cell of a spreadsheet, so a very fine outline loses some of its points."""
+        step = 1 + sum(map(len, self.polygons)) // MOST_WRITTEN_POINTS
+        thinned = [polygon[::step] if len(polygon) > 8 * step else polygon for polygon in self.polygons]
+        return " / ".join(" ".join(f"{x:.5f} {y:.5f}" for x, y in polygon) for polygon in thinned)
+
+    def upright(self, orientation: int) -> "Region":
+        """For a region that was drawn before the photo's EXIF quarter turn, 5 to 8, was applied."""
+        mirror_x, mirror_y = orientation in (6, 7), orientation in (7, 8)
+        polygons = (
+            [value for x, y in polygon for value in (abs(mirror_x - y), abs(mirror_y - x))]
+            for polygon in self.polygons
+        )
+        return self.of(polygons, is_outline=self.is_outline)
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
@@ -80,14 +91,20 @@ class Region:
         return min(xs), min(ys), max(xs), max(ys)
 
 
+def _is_box(points: Floats) -> bool:
+    """Tools write a box, turned or not, as a polygon of its four corners."""
+    corners = points[:-1] if (points[0] == points[-1]).all() else points
+    return len(corners) == 4 and bool(np.abs(corners[0] + corners[2] - corners[1] - corners[3]).max() < 1e-3)
+
+
 def read_region(path: Path, region: Region, *, at_least: int) -> View:
     """The region with a margin, and its mask. It keeps `at_least` pixels on its long side if it has them."""
     left, top, right, bottom = region.bounds
     needed = at_least / min(right - left, bottom - top)
     try:
         changed = path.stat().st_mtime_ns
-    except OSError as error:
-        raise PhotoError(f"{path}: {error.strerror}") from None
+    except (OSError, ValueError):
+        changed = 0  # reading it says what is wrong
     photo = _shared_photo(path, changed, 2 ** math.ceil(math.log2(needed)))
     size = np.array(photo.shape[1::-1])
     margin = MARGIN * max((right - left, bottom - top) * size) + 1

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,17 +12,20 @@ from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
-from zipfile import BadZipFile
 
 import numpy as np
 
 from catchsort.core.errors import DataError
 from catchsort.core.types import Floats
+from catchsort.data.files import read_bytes, read_text
 from catchsort.data.numbers import decimal_mark, is_ambiguous, is_number, parse_number
+from catchsort.data.workbooks import read_sheets
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"})
 MAX_BYTES = 100_000_000
 MAX_CELLS = 10_000_000
+MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384
+"""As in a spreadsheet."""
 
 _MISSING = {"na", "n/a", "n.a.", "nan", "null", "-", "--", "\u2013", "\u2014", "?", "."}
 _MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
@@ -50,13 +52,13 @@ class Table:
     """The decimal mark that this kind of file has unless its numbers show another."""
 
     def has(self, name: str) -> bool:
-        return name_key(name) in map(name_key, self.names)
+        return name_key(name) in self._positions
 
     def texts(self, name: str) -> list[str]:
         """A column, whatever the case and spacing of its name."""
-        found = [index for index, own in enumerate(self.names) if name_key(own) == name_key(name)]
+        found = self._positions.get(name_key(name))
         if not found:
-            raise DataError(f"{self.path} has no column {name!r}; its columns are {', '.join(self.names)}")
+            raise DataError(f"{self.path} has no column {name!r}; its columns are {listed(self.names)}")
         if len(found) > 1:
             raise DataError(f"{self.path} has {len(found)} columns called {name!r}: rename all but one")
         return [row.cells[found[0]] for row in self.rows]
@@ -83,6 +85,13 @@ class Table:
         return f"{self.path}, line {row.line}"
 
     @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for index, name in enumerate(self.names):
+            positions.setdefault(name_key(name), []).append(index)
+        return positions
+
+    @cached_property
     def _decimal_mark(self) -> str | None:
         cells = {cell for row in self.rows for cell in row.cells}
         if mark := decimal_mark(cells):
@@ -95,28 +104,30 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
+def is_missing(text: str) -> bool:
+    """Whether it stands for a gap, as `NA` does."""
+    return text.lower() in _MISSING
+
+
+def listed(names: Sequence[str], most: int = 30) -> str:
+    """Names for a message of one line."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(name[:80] for name in names[:most]) + more
+
+
 def is_table(path: Path) -> bool:
     return path.suffix.lower() in TABLE_SUFFIXES
 
 
 def read_table(path: Path, expected: Collection[str]) -> Table:
     """The table whose header holds most of the `expected` names, below any title and in any sheet."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise DataError(f"{path} is above the limit of {MAX_BYTES // 10**6} MB for a table")
-        data = path.read_bytes()
-    except OSError as error:
-        raise DataError(f"{path}: {error.strerror}") from None
     keys = {name_key(name) for name in expected}
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods"):
         raise DataError(f"{path}: {suffix} files are not read: save it as .xlsx or CSV")
     if suffix in (".xlsx", ".xlsm"):
-        return _build_table(path, _sheet_rows(path, data, keys), keys, ".")
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise DataError(f'{path} is not UTF-8 text: save it as "CSV UTF-8" or as .xlsx') from None
+        return _build_table(path, _sheet_rows(path, keys), keys, ".")
+    text = read_text(path, MAX_BYTES, "a table")
     separator = max("\t;,|", key=lambda candidate: _regularity(text, candidate, keys))
     return _build_table(path, _text_rows(path, text, separator), keys, None if separator == ";" else ".")
 
@@ -148,6 +159,7 @@ def _regularity(text: str, separator: str, keys: set[str]) -> tuple[int, int]:
 
 
 def _text_rows(path: Path, text: str, separator: str) -> list[Row]:
+    _check_size(path, max(map(text.count, "\r\n")), 0, text.count(separator))
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
 
     def numbered() -> Iterator[tuple[int, Sequence[object]]]:
@@ -166,20 +178,9 @@ def _text_rows(path: Path, text: str, separator: str) -> list[Row]:
         raise DataError(f"{path}, line {reader.line_num}: {error}") from None
 
 
-def _sheet_rows(path: Path, data: bytes, keys: set[str]) -> list[Row]:
-    import openpyxl
-
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles and drop-down lists, which do not matter here
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheets = {}
-            for sheet in book.worksheets:
-                if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # some programs state them wrongly
-                    sheets[sheet.title] = _filled_rows(path, enumerate(sheet.values, 1))
-    except (BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
-        raise DataError(f"{path} is damaged, locked by a password or not an .xlsx file ({error})") from None
+def _sheet_rows(path: Path, keys: set[str]) -> list[Row]:
+    data = read_bytes(path, MAX_BYTES, "a table")
+    sheets = read_sheets(path, data, lambda rows: _filled_rows(path, enumerate(rows, 1)))
     scores = {
         title: max(_matches(row.cells, keys) for row in rows[:_ROWS_TO_SEARCH])
         for title, rows in sheets.items()
@@ -193,14 +194,24 @@ def _sheet_rows(path: Path, data: bytes, keys: set[str]) -> list[Row]:
 
 
 def _filled_rows(path: Path, rows: Iterable[tuple[int, Sequence[object]]]) -> list[Row]:
-    filled, count = [], 0
+    filled: list[Row] = []
+    count = characters = width = 0
     for line, values in rows:
-        count += len(values)
-        if count > MAX_CELLS:
-            raise DataError(f"{path} is above the limit of {MAX_CELLS:,} cells for a table")
+        count, width = count + len(values), max(width, len(values))
+        _check_size(path, line, width, max(count, width * len(filled)))  # short rows will be padded
         if any(cells := [_text(value) for value in values]):
             filled.append(Row(line, cells))
+            characters += sum(map(len, cells))
+            if characters > MAX_BYTES:  # a workbook stores a repeated text only once
+                raise DataError(f"{path} is above the limit of {MAX_BYTES // 10**6} MB of text for a table")
     return filled
+
+
+def _check_size(path: Path, rows: int, columns: int, cells: int) -> None:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or cells > MAX_CELLS:
+        raise DataError(
+            f"{path} is above the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+        )
 
 
 def _text(value: object) -> str:
@@ -242,7 +253,7 @@ def _build_table(path: Path, rows: list[Row], keys: set[str], usual_mark: str | 
                 f"{path}, line {row.line}: {len(row.cells)} values under {len(header.cells)} column names: "
                 "quote values that hold the separator, or name every column"
             )
-        cells = ["" if cell.lower() in _MISSING else cell for cell in row.cells]
+        cells = ["" if is_missing(cell) else cell for cell in row.cells]
         is_units = not body and all(_UNIT.fullmatch(cell) for cell in cells if cell)
         if any(cells) and not is_units and not _repeats(row, header):
             body.append(_padded(Row(row.line, cells), len(header.cells)))

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from catchsort.core.errors import CatchsortError, DataError
-from catchsort.data.datasets import read_datasets, write_dataset
+from catchsort.data.datasets import read_datasets, task_classes, write_dataset
 from catchsort.data.options import map_option
 
 
@@ -125,3 +125,46 @@ def test_a_zip_is_unpacked_beside_itself(tmp_path, wrapper):
     archive.write_bytes(archive.read_bytes()[:100])
     with pytest.raises(DataError, match="incomplete"):
         read_datasets([archive])
+
+
+@pytest.mark.parametrize(
+    "split", ["test", "Valid", "val2017", "Training Set", "test_data", "fold 3", "images"]
+)
+def test_split_folders_are_never_classes(tmp_path, split):
+    folder(tmp_path / "bare", f"{split}/a.jpg", "train/b.jpg")
+    for classes in (None, {"*": "sick"}):
+        samples = read_datasets([tmp_path / "bare"], classes)
+        assert [(sample.labels, "class" in sample.columns) for sample in samples] == [({}, False)] * 2
+    folder(tmp_path / "mixed", f"{split}/a.jpg", "sick/b.jpg")
+    assert labels(read_datasets([tmp_path / "mixed"])) == {"a": {}, "b": {"health": 1}}
+
+
+def classes_of(samples, *tasks):
+    return {sample.path.stem: tuple(map(sample.class_of, tasks)) for sample in samples}
+
+
+def test_a_further_task_from_a_column_as_typed(tmp_path):
+    rows = ["Soft-shell", "soft shell", "SOFT_SHELL.", "soft shell", "Hard", "hrd", "n/a", "Unknown"]
+    table = "file,Shell State\n" + "".join(f"{at}.jpg,{text}\n" for at, text in enumerate(rows))
+    folder(tmp_path, *(f"{at}.jpg" for at in range(8)), table=table)
+    samples = read_datasets([tmp_path], {"hrd": "Hard"}, tasks={"shell_state": ()})
+    assert [s.class_of("shell_state") for s in samples] == ["soft shell"] * 4 + ["Hard"] * 2 + [None] * 2
+    for_a_model = read_datasets([tmp_path], tasks={"shell_state": ["SoftShell", "hard"], "size": ["S", "L"]})
+    assert task_classes(for_a_model, "shell_state") == ("SoftShell", "hard", "hrd")
+    with pytest.raises(DataError, match="'shell'; the further columns are shell state"):
+        read_datasets([tmp_path], tasks={"shell": ()})
+
+
+def test_further_tasks_from_levels_of_folders(tmp_path):
+    files = ["train/sick/Cod/M/1/a.jpg", "train/sick/Cod/M/2/b.jpg", "test/healthy/cod/S/c.jpg"]
+    folder(tmp_path, *files, "test/healthy/Hake/L/d.jpg", "test/healthy/Hake/M/e.jpg")
+    samples = read_datasets([tmp_path], tasks={"species": (), "size": ()})
+    assert classes_of(samples, "health", "sex", "species", "size") == {
+        "a": ("sick", None, "Cod", "M"),
+        "b": ("sick", None, "Cod", "M"),
+        "c": ("healthy", None, "Cod", "S"),
+        "d": ("healthy", None, "Hake", "L"),
+        "e": ("healthy", None, "Hake", "M"),
+    }
+    for_a_model = read_datasets([tmp_path], tasks={"size": ["s", "m", "l"]})
+    assert task_classes(for_a_model, "size") == ("l", "m", "s")

@@ -115,7 +115,7 @@ def test_reduced_decoding_keeps_enough_pixels(tmp_path, kind, at_least, width):
 
 def test_limits_and_missing_files(tmp_path, monkeypatch):
     (tmp_path / "a.png").write_bytes(encoded("PNG"))
-    monkeypatch.setattr(photos, "MAX_PIXELS", 1000)
+    monkeypatch.setattr(photos, "MAX_WHOLE_PIXELS", 1000)
     for name, cause in [("a.png", "320x240 is above"), ("b.png", "No such file"), (".", "not a file")]:
         with pytest.raises(PhotoError, match=cause):
             read_photo(tmp_path / name)
@@ -128,3 +128,47 @@ def test_find_photos_skips_clutter_and_survives_link_loops(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
     assert find_photos(tmp_path) == [tmp_path / name for name in names[:2]]
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("grey", [False, True])
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_fewer_bits_in_a_sixteen_bit_file(tmp_path, suffix, grey, bits):
+    image = picture()[..., [0, 0, 0]] if grey else picture()
+    noise = np.random.default_rng(0).integers(0, 1 << (bits - 8), image.shape, np.uint16)
+    deep = (image.astype(np.uint16) << (bits - 8)) + noise
+    cv2.imwrite(str(tmp_path / f"a{suffix}"), deep[..., 0] if grey else deep)
+    assert distance(read_photo(tmp_path / f"a{suffix}"), image) == 0
+
+
+def test_a_dark_frame_stays_dark(tmp_path):
+    image, depth = picture()[..., 0].astype(np.uint16), photos.BitDepth()
+    for name, pixels in [
+        ("bright", image * 16 + 1),
+        ("dark", image * 2 + 1),
+        ("stretched", image // 8 * 257),
+    ]:
+        cv2.imwrite(str(tmp_path / f"{name}.png"), pixels)
+    read_photo(tmp_path / "bright.png", depth=depth)
+    assert distance(read_photo(tmp_path / "dark.png", depth=depth)[..., 0], image // 8) == 0
+    assert distance(read_photo(tmp_path / "stretched.png")[..., 0], image // 8) == 0
+
+
+def test_every_picture_file_is_read_or_named(tmp_path):
+    kinds = {
+        "a.avif": "AVIF",
+        "b.gif": "GIF",
+        "c.ppm": "PPM",
+        "d": "JPEG",
+        "e.jpg_large": "PNG",
+        "f.jpg": "JPEG",
+    }
+    for name, kind in (kinds | {"f.NEF": "TIFF", "g.DNG": "TIFF", "h.jxl": "PNG"}).items():
+        (tmp_path / name).write_bytes(encoded(kind))
+    (tmp_path / "README").write_text("Photos of haul 7")
+    *read, raw, other = find_photos(tmp_path)
+    assert [path.name for path in read] == list(kinds)
+    assert all(distance(read_photo(path), picture(320, 240)) < 8 for path in read)
+    for path in (raw, other):
+        with pytest.raises(PhotoError, match=f"{path.name}: .* not read: save it as JPEG"):
+            read_photo(path)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from catchsort.core.types import LABELS
+from catchsort.core.types import LABELS, Task
 from catchsort.data.datasets import Sample
 from catchsort_train.audit.copies import group_copies
 from catchsort_train.audit.fingerprints import Fingerprint, fingerprint_all
@@ -17,6 +17,7 @@ from catchsort_train.audit.shortcuts import Shortcut, find_shortcuts
 from catchsort_train.page import write_page
 
 EXAMPLES = 12
+NO_LABELS = "there are no labels, so conflicts and shortcuts were not looked for"
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Conflict:
 @dataclass(frozen=True)
 class Findings:
     photos: int
+    labelled: int
+    """How many of the photos have a label."""
     groups: list[list[Path]]
     """Copies of one photo."""
     conflicts: list[Conflict]
@@ -48,6 +51,8 @@ class Findings:
         lines = [
             f"{self.photos} photos, of which {copies} repeat another, in {len(self.groups)} groups of copies"
         ]
+        if not self.labelled:
+            lines.append(NO_LABELS)
         for conflict in self.conflicts[:EXAMPLES]:
             pairs = zip(conflict.files, conflict.labels, strict=True)
             files = (f"{path.parent.name}/{path.name} ({label})" for path, label in pairs)
@@ -69,6 +74,7 @@ class Findings:
 
         return {
             "photos": self.photos,
+            "labelled": self.labelled,
             "groups": [list(map(str, group)) for group in self.groups],
             "conflicts": listed(self.conflicts),
             "animal_conflicts": listed(self.animal_conflicts),
@@ -80,41 +86,65 @@ class Findings:
         write_page(path, "audit.html", findings=self)
 
 
-def audit_samples(samples: Sequence[Sample]) -> Findings:
-    prints, unreadable = fingerprint_all([sample.path for sample in samples])
+def audit_samples(samples: Sequence[Sample], tasks: Sequence[Task] = ()) -> Findings:
+    """`tasks` are those besides health and sex that the samples were read for."""
+    prints, unreadable = fingerprint_all(list(dict.fromkeys(sample.path for sample in samples)))
     samples = [sample for sample in samples if sample.path in prints]
     groups = group_copies(prints)
-    animals = defaultdict(list)
+    related = defaultdict(list)
     for sample in samples:
-        animals[sample.animal].append(sample.path)
-    units = _units(list(prints), [*groups, *animals.values()])
-    labellings = _labellings(samples)
+        related["animal", sample.animal].append(sample.path)
+        related["group", sample.group].append(sample.path)
+    units = _units(list(prints), [*groups, *related.values()])
+    classes = _classes(samples, tasks)
+    by_photo = {task: _by_photo(own) for task, own in classes.items()}
     return Findings(
-        photos=len(samples),
+        photos=len(prints),
+        labelled=len({path for labels in by_photo.values() for path in labels}),
         groups=groups,
-        conflicts=list(_conflicts(groups, labellings)),
-        animal_conflicts=list(_conflicts(list(animals.values()), labellings)),
-        shortcuts=list(_shortcuts(labellings, prints, units)),
+        conflicts=list(_conflicts(groups, by_photo)),
+        animal_conflicts=list(_animal_conflicts(classes)),
+        shortcuts=list(_shortcuts(by_photo, prints, units)),
         unreadable=unreadable,
-        examples={task: _examples(labels) for task, labels in labellings.items()},
+        examples={task: _examples(labels) for task, labels in by_photo.items()},
         sizes={path: fingerprint.size for path, fingerprint in prints.items()},
     )
 
 
+_Labelled = Sequence[tuple[Sample, str]]
 _Labellings = Mapping[str, Mapping[Path, str]]
 
 
-def _labellings(samples: Sequence[Sample]) -> _Labellings:
-    """Each task's labels by photo. Folders that were not mapped are the classes of a task of their own."""
-    labellings: dict[str, dict[Path, str]] = defaultdict(dict)
-    unmapped = any("class" in sample.columns for sample in samples)
-    for sample in samples:
-        names = {task: LABELS[task][label] for task, label in sample.labels.items()}
-        for task, name in names.items():
-            labellings[task][sample.path] = name
-        if unmapped and (own := sample.columns.get("class") or names.get("health") or names.get("sex")):
-            labellings["class"][sample.path] = own
-    return labellings
+def _classes(samples: Sequence[Sample], tasks: Sequence[Task]) -> Mapping[str, _Labelled]:
+    """Each task's samples with their classes. Names that were not mapped make a task of their own."""
+    classes = {
+        task: [(sample, name) for sample in samples if (name := sample.class_of(task))]
+        for task in (*LABELS, *tasks)
+    }
+    if any("class" in sample.columns for sample in samples):
+        names = (next(filter(None, map(sample.class_of, ("class", *LABELS))), None) for sample in samples)
+        own = [(sample, name) for sample, name in zip(samples, names, strict=True) if name]
+        if len({name for _, name in own}) > 1:
+            classes["class"] = own
+    return {task: own for task, own in classes.items() if own}
+
+
+def _by_photo(labelled: _Labelled) -> dict[Path, str]:
+    """A photo of several animals carries all their classes."""
+    names = defaultdict(set)
+    for sample, name in labelled:
+        names[sample.path].add(name)
+    return {path: " and ".join(sorted(own)) for path, own in names.items()}
+
+
+def _animal_conflicts(classes: Mapping[str, _Labelled]) -> Iterator[Conflict]:
+    for task, labelled in classes.items():
+        animals = defaultdict(list)
+        for sample, name in labelled:
+            animals[sample.animal].append((sample.path, name))
+        for own in animals.values():
+            if len({name for _, name in own}) > 1:
+                yield Conflict(task, [path for path, _ in own], [name for _, name in own])
 
 
 def _units(paths: Sequence[Path], groups: Sequence[Sequence[Path]]) -> dict[Path, int]:

@@ -16,17 +16,29 @@ from catchsort.data.options import map_option
     type=click.Path(dir_okay=False, path_type=Path),
     help="The page that shows the findings.  [default: audit.html; none with --json]",
 )
+@click.option(
+    "--task",
+    "tasks",
+    metavar="COLUMN",
+    multiple=True,
+    help="Also check the labels of this column or level of folders. May be repeated.",
+)
 @map_option
 @json_option
-def audit(data: tuple[Path, ...], out: Path | None, classes: dict[str, str], as_json: bool) -> None:
+def audit(
+    data: tuple[Path, ...], out: Path | None, tasks: tuple[str, ...], classes: dict[str, str], as_json: bool
+) -> None:
     """Find copies, label conflicts and shortcuts in a data set."""
     from catchsort.data.datasets import read_datasets
-    from catchsort_train.audit.findings import audit_samples
+    from catchsort_train.audit.findings import NO_LABELS, audit_samples
 
     page = out or (None if as_json else Path("audit.html"))
     if page:
         page.parent.mkdir(parents=True, exist_ok=True)
-    findings = audit_samples(read_datasets(data, classes, strict=False))
+    samples = read_datasets(data, classes, tasks=dict.fromkeys(tasks, ()), strict=False)
+    findings = audit_samples(samples, tasks)
+    if as_json and not findings.labelled:
+        click.echo(NO_LABELS, err=True)
     for error in findings.unreadable.values():
         click.echo(error, err=True)
     click.echo(json.dumps(findings.as_json()) if as_json else "\n".join(findings.summary()))

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
+from itertools import filterfalse
 from pathlib import Path
 
 from catchsort.core.errors import DataError
@@ -17,7 +18,7 @@ _SPLIT = re.compile(
     r"|eval(uation)?|dev|hold ?out|held ?out|fold|split)"
     r"([ -]?(set|data|dataset|split|images|photos))?[ -]?\d*"
 )
-_CONTAINERS = {"images", "image", "img", "imgs", "photos", "pictures", "jpegimages", "data", "dataset"}
+_CONTAINER = re.compile(r"(jpeg)?images?|imgs?|photos|pictures|data(set)?|obj \w+ data")
 
 _Parts = tuple[str, ...]
 
@@ -57,13 +58,17 @@ class Folders:
         for parts in self._parts.values():
             for depth, part in enumerate(parts):
                 self._children[parts[:depth]].add(part)
-        self._is_neutral = cache(lambda name: is_split(name) or name_key(name) in _CONTAINERS)
+        self._is_neutral = cache(lambda name: is_split(name) or bool(_CONTAINER.fullmatch(name_key(name))))
         self._class = cache(lambda name: class_map.exact(name) if self._is_neutral(name) else class_map(name))
         self._depths = self._task_depths([task for task in class_map.tasks if task not in without])
         self._own = {parts: self._built_in(parts) for parts in self._parts.values()}
         self._hold_classes = {
             parts[:depth] for parts, own in self._own.items() for depth in own if own[depth] in CLASSES
         }
+        self.has_several = (
+            len({tuple(filterfalse(self._is_neutral, parts)) for parts in self._own} - {()}) > 1
+        )
+        """Whether there are folders to tell apart, besides those of a split. One alone is no class."""
 
     def labels(self, photo: Path) -> dict[Task, int]:
         labels: dict[Task, int] = {}
@@ -95,7 +100,7 @@ class Folders:
         below = self._below_classes(parts)
         if beside := [depth for depth in below if parts[:depth] in self._hold_classes]:
             return parts[beside[0]]
-        if self._own[parts] or not below or self._map.exact(self._root.name):
+        if self._own[parts] or not below or not self.has_several or self._map.exact(self._root.name):
             return None
         return parts[next(iter(self._forks(parts, below)), below[-1])]
 
@@ -127,7 +132,15 @@ class Folders:
         found: dict[_Parts, dict[Task, int]] = {parts: {} for parts in self._parts.values()}
         if not tasks:
             return found
-        built_in = {above for above, names in self._children.items() if all(map(self._map.exact, names))}
+        letters = {
+            name for names in self._children.values() for name in names if len(name) == 1 and name.isalpha()
+        }
+        grades = set() if all(map(self._map.exact, letters)) else letters  # S, M and L, rather than M and F
+        built_in = {
+            above
+            for above, names in self._children.items()
+            if all(map(self._map.exact, names)) and not names & grades
+        }
         levels: dict[int, dict[_Parts, int]] = defaultdict(dict)
         for parts in found:
             free = (

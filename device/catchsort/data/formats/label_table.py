@@ -1,72 +1,102 @@
 """Label tables: a row for each photo, or for each marked animal."""
 
-import os
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from functools import cached_property
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from catchsort.core.errors import DataError
 from catchsort.core.types import LABELS
-from catchsort.data.classes import CLASSES, ClassMap
-from catchsort.data.formats.folders import Folders
-from catchsort.data.photos import find_photos
+from catchsort.data.classes import class_key
+from catchsort.data.formats import label_studio
+from catchsort.data.formats.marks import Mark, explained
 from catchsort.data.regions import Region
-from catchsort.data.samples import Sample
-from catchsort.data.tables import Table, name_key, read_table
+from catchsort.data.tables import Table, listed, name_key, read_table
 
 COLUMNS = {
-    "file": ("file", "filename", "file name", "path", "image", "photo"),
+    "file": (
+        "file",
+        "filename",
+        "file name",
+        "path",
+        "image",
+        "photo",
+        "image name",
+        "image path",
+        "file path",
+        "filepath",
+        "img",
+    ),
     "animal": ("animal", "animal id"),
     "health": ("health",),
     "sex": ("sex", "gender"),
 }
 BOX, OUTLINE = "animal_box", "animal_outline"
 
+_CORNERS, _SIZE = ("xmin", "ymin", "xmax", "ymax"), ("width", "height")
+_TICKS = dict.fromkeys(("1", "true", "yes", "x"), True) | dict.fromkeys(("0", "false", "no", ""), False)
 
-def read_label_table(path: Path, folder: Path, class_map: ClassMap) -> Iterator[Sample]:
-    table = read_table(path, [name for names in COLUMNS.values() for name in names])
-    named = {ours: next(filter(table.has, names), None) for ours, names in COLUMNS.items()}
-    if named["file"] is None:
+
+def read_label_table(path: Path) -> Iterator[Mark]:
+    table = open_label_table(path)
+    file_column = next(filter(table.has, COLUMNS["file"]), None)
+    if all(map(table.has, ("annotation_id", "annotator"))):
+        rows = ((table.place(row), dict(zip(table.names, row.cells, strict=True))) for row in table.rows)
+        yield from label_studio.flat_marks(path, rows)
+        return
+    if file_column is None:
         raise DataError(
-            f"{path} has no `file` column (its columns are {', '.join(table.names)}); "
+            f"{path} has no `file` column (its columns are {listed(table.names)}); "
             "a table of measurements needs --label"
         )
-    files = table.texts(named["file"])
-    animals = one_spelling(table.texts(named["animal"])) if named["animal"] else [""] * len(files)
-    given = {task: class_map.column(table, name, task) for task in LABELS if (name := named[task])}
-    others = other_columns(table, {name for name in named.values() if name} | {BOX, OUTLINE})
-    others |= {
-        task: [*map(class_map.further, table.texts(task))] for task in class_map.tasks if table.has(task)
-    }
+    named = {ours: name for ours, names in COLUMNS.items() if (name := next(filter(table.has, names), None))}
+    numbers = (
+        {name: table.numbers(name) for name in _CORNERS + _SIZE}
+        if all(map(table.has, _CORNERS + _SIZE))
+        else {}
+    )
     shapes = {name: table.texts(name) for name in (BOX, OUTLINE) if table.has(name)}
-    finder = _PhotoFinder(folder)
-    photos = [
-        finder.find(file, table.place(row)) if file else None
-        for file, row in zip(files, table.rows, strict=True)
-    ]
-    folders = Folders(folder, filter(None, photos), class_map, without=others)
-    for index, photo in enumerate(photos):
-        labels = dict(CLASSES[column[index]] for column in given.values() if column[index] in CLASSES)
-        if not photo:
-            if labels:
-                raise DataError(f"{table.place(table.rows[index])}: a label without a file")
+    ticks = _ticked_classes(table, named)
+    columns = other_columns(table, {*named.values(), *numbers, *shapes, *ticks})
+    columns |= {ours: table.texts(name) for ours, name in named.items()}
+    files = columns.pop("file")
+    for index, row in enumerate(table.rows):
+        fields = {name: column[index] for name, column in columns.items()}
+        names = tuple(name for name, column in ticks.items() if column[index])
+        if not files[index]:
+            if names or fields.get("health") or fields.get("sex"):
+                raise DataError(f"{table.place(row)}: a label without a file")
             continue
-        if len(given) < len(LABELS):
-            labels |= {task: label for task, label in folders.labels(photo).items() if task not in given}
-        columns = {name: column[index] for name, column in others.items() if column[index]}
-        marked = [
-            Region.parse(text[index], is_outline=name == OUTLINE)
-            for name, text in shapes.items()
-            if text[index]
-        ]
-        yield Sample(
-            photo,
-            labels,
-            animals[index] or files[index],
-            columns | folders.classes(photo),
-            marked[-1] if marked else None,
-        )
+        region, size = None, None
+        with explained(table.place(row)):
+            values = [float(column[index]) for column in numbers.values()]
+            if not all(map(math.isnan, values[:4])):
+                left, top, right, bottom, *size = values
+                region = Region.box((left, top, right - left, bottom - top), size)
+            for name, texts in shapes.items():
+                if texts[index]:
+                    region = Region.parse(texts[index], is_outline=name == OUTLINE)
+        yield Mark(path, table.place(row), files[index], names, fields, region, size)
+
+
+def open_label_table(path: Path) -> Table:
+    return read_table(path, [*(name for names in COLUMNS.values() for name in names), "annotation_id"])
+
+
+def _ticked_classes(table: Table, named: Mapping[str, str]) -> dict[str, list[bool]]:
+    """Roboflow's `_classes.csv` has a column of ones and zeros for each class."""
+    others = [name for name in table.names if name_key(name) not in named.values()]
+    if not table.path.name.lower().startswith("_classes"):
+        pairs = (pair for task, pair in LABELS.items() if task not in named and all(map(table.has, pair)))
+        others = [name for pair in pairs for name in pair]
+    ticks: dict[str, list[bool]] = {}
+    for name in others:
+        ticks[name] = []
+        for row, text in zip(table.rows, table.texts(name), strict=True):
+            if (key := class_key(text)) not in _TICKS:
+                raise DataError(f"{table.place(row)}: column {name!r} holds {text[:80]!r}, not 1 or 0")
+            ticks[name].append(_TICKS[key])
+    return ticks
 
 
 def other_columns(table: Table, used: set[str]) -> dict[str, list[str]]:
@@ -85,30 +115,3 @@ def one_spelling(texts: list[str]) -> list[str]:
     first: dict[str, str] = {}
     spelling = {text: first.setdefault(name_key(text), text) for text in dict.fromkeys(texts)}
     return [spelling[text] for text in texts]
-
-
-class _PhotoFinder:
-    """Finds a listed photo though its name was typed in another case, or without its folder or extension."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def find(self, file: str, place: str) -> Path:
-        file = file.replace("\\", "/")
-        path = Path(os.path.normpath(self._folder / file))
-        if os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it takes any text
-            return path
-        found = self._by_name.get(name_key(file), [path])
-        if len(found) > 1:
-            raise DataError(f"{place}: {file!r} could be {found[0]} or {found[1]}: give its full path")
-        return found[0]
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[Path]]:
-        index = defaultdict(list)
-        for path in find_photos(self._folder):
-            relative = path.relative_to(self._folder)
-            names = (relative.as_posix(), relative.with_suffix("").as_posix(), path.name, path.stem)
-            for key in set(map(name_key, names)):
-                index[key].append(path)
-        return index
