@@ -36,6 +36,8 @@ class Commands(click.Group):
             raise  # click ends quietly when the reader has gone
         except (CatchsortError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException("there is too little memory free for input of this size") from error
         except ModuleNotFoundError as error:
             if ctx.invoked_subcommand in _station_commands():
                 raise

@@ -1,13 +1,18 @@
+import json
 import re
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import settings as trials
+from hypothesis import strategies as st
 
 from catchsort.core.errors import SettingsError
-from catchsort.settings.loading import _setting_names, load_settings
+from catchsort.settings.loading import load_settings, setting_names
 
 DOCS = Path(__file__).parents[2] / "docs"
 GATE = "[gate]\ndistance_mm = 400\n"
+RULE = '[[lanes.rules]]\nlane = "a"\n'
 
 
 def load(tmp_path, text, flags=None):
@@ -54,6 +59,20 @@ def test_a_file_as_notepad_saves_it(tmp_path):
         ('direction = "left"', "did you mean 'belt.direction'?"),
         ("[gate]\ndistanse_mm = 3", "did you mean 'gate.distance_mm'?"),
         ("[camera]\nwidht = 640", "unknown setting 'camera.widht'"),
+        ("[gate.plc]\nhots = 1", "did you mean 'gate.plc.host'?"),
+        ("[gate]\nhold = 1", "did you mean 'gate.hold_ms'?"),
+        ("[gate]\nhold_s = 1", "there is 'gate.hold_ms', in another unit"),
+        (RULE + "min_lenght_mm = 80", "did you mean 'lanes.rules.min_length_mm'?"),
+        (RULE + 'maxLength_mm = "80"', "did you mean 'lanes.rules.max_length_mm'?"),
+        (RULE + "min_length_cm = 8", "there is 'lanes.rules.min_length_mm', in another unit"),
+        (RULE + "width = 8", "use 'min_width_mm' or 'max_width_mm'"),
+        (RULE + "grade = 1", "put its class in quotes"),
+        ('state = "~no-such-user/x"', "state: ~no-such-user/x: there is no home folder"),
+        ('source = "a\\u0000"', "source: holds a NUL"),
+        pytest.param("a = " + "[\n" * 5000, "nested more than", id="deep lists"),
+        pytest.param("a." * 900 + "a = 1", "nested more than", id="deep tables"),
+        pytest.param("a." * 40_000 + "a = 1", "in lines of", id="long line"),
+        pytest.param("#\n" * 60_000, "at most 100 kB", id="long file"),
         ("station = ", "not a UTF-8 TOML file"),
         ('station = "a"'.encode("utf-16"), "not a UTF-8 TOML file"),
         ('station = ""', "station:"),
@@ -79,6 +98,52 @@ def test_a_mistake_is_one_line(tmp_path, text, message):
     assert message in line and "catchsort.toml" in line and "\n" not in line and "secret" not in line
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        RULE + "min_height_mm = 3",
+        RULE + "min_depth_mm = 3",
+        RULE + "mid_length_mm = 3",
+        "[belt]\nwidth = 300",
+        "[belt]\npx_per_mm = 2",
+        "[camera]\nweight = 3",
+        "[gate]\nlag_ms = 3",
+    ],
+)
+def test_another_quantity_is_never_suggested(tmp_path, text):
+    with pytest.raises(SettingsError, match="unknown setting") as raised:
+        load(tmp_path, text)
+    assert not re.search("did you mean|there is|use '", str(raised.value))
+
+
+def test_a_rule_takes_any_task(tmp_path):
+    (rule,) = load(tmp_path, RULE + 'species = ["cod", "Hake"]\nline = "2"').lanes.rules
+    assert rule.classes == {"species": {"cod", "hake"}, "line": {"2"}}
+
+
+ODD_TEXT = st.sampled_from(["~x/y", "mqtt://[", "1,2,3,1e999", "a" * 300, "\n"]) | st.text(max_size=8)
+SCALARS = (ODD_TEXT | st.integers() | st.booleans()).map(json.dumps) | st.floats().map(repr)
+VALUES = st.recursive(
+    SCALARS | st.just("2026-01-01"),
+    lambda inner: (
+        st.lists(inner, max_size=4).map(lambda items: f"[{', '.join(items)}]")
+        | st.tuples(st.sampled_from(["pass", "lane", "pins", '"\\n"']), inner).map(
+            "{{{0[0]} = {0[1]}}}".format
+        )
+    ),
+    max_leaves=5,
+)
+
+
+@trials(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(st.dictionaries(st.sampled_from(setting_names()), VALUES, max_size=3))
+def test_any_file_loads_or_is_refused_in_one_line(tmp_path_factory, values):
+    try:
+        load(tmp_path_factory.getbasetemp(), "".join(f"{name} = {value}\n" for name, value in values.items()))
+    except SettingsError as error:
+        assert "\n" not in str(error)
+
+
 def test_a_bad_flag_does_not_blame_the_file(tmp_path):
     with pytest.raises(SettingsError, match=r"^belt\.region"):
         load(tmp_path, "", {"belt.region": "1,2,x,4"})
@@ -91,7 +156,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 def test_the_manual_names_every_setting():
     manual = (DOCS / "settings.md").read_text()
-    leaves = {name.rpartition(".")[2] for name in _setting_names()}
+    leaves = {name.rpartition(".")[2] for name in setting_names()}
     assert {name for name in leaves if not re.search(rf"[`\[.]{name}[`\]]", manual)} == set()
 
 

@@ -11,11 +11,11 @@ from catchsort.cameras.base import FAULT_AFTER, Camera, capture_time
 from catchsort.cameras.picture import PictureCheck
 from catchsort.core.errors import PhotoError
 from catchsort.core.types import Frame
-from catchsort.data.photos import read_photo
+from catchsort.data.photos import PHOTO_SUFFIXES, BitDepth, read_photo
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+SUFFIXES = tuple(PHOTO_SUFFIXES)
 POLL = 0.01
 MAX_WAITING = 300
 """Pictures that may wait their turn. Past that, the oldest are dropped."""
@@ -40,6 +40,7 @@ class FolderCamera(Camera):
         self._time = 0.0
         self._error: str | None = None
         self._picture = PictureCheck()
+        self._depth = BitDepth()
         if self._known:
             log.info(
                 "Watching %s for new pictures; the %d already there are left out", folder, len(self._known)
@@ -91,7 +92,7 @@ class FolderCamera(Camera):
         saved = _saved_at(path)
         age = time.time() - saved
         try:
-            image = read_photo(path)
+            image = read_photo(path, depth=self._depth)
         except (PhotoError, OSError):
             image = None
             if abs(age) < FAULT_AFTER / 2:  # it may be half written

@@ -8,6 +8,7 @@ from pathlib import Path
 from catchsort.cameras.base import Camera, CameraSettings, Driver
 from catchsort.cameras.naming import without_secrets
 from catchsort.core.errors import CameraError
+from catchsort.core.paths import expand_home
 
 SOURCES = "picamera, usb, /dev/videoN, csi, rtsp://..., gst:PIPELINE, a video file or a folder"
 
@@ -59,7 +60,7 @@ def _numbered(source: str) -> tuple[str | None, int | None]:
 
 
 def _open_path(source: str) -> Camera:
-    path = Path(source).expanduser()
+    path = expand_home(Path(source))
     if source and path.is_dir():
         from catchsort.cameras.folder import FolderCamera
 

@@ -36,6 +36,8 @@ def unpacked(archive: Path) -> Path:
         raise DataError(
             f"{archive} is damaged, incomplete or locked by a password ({first_line(error)})"
         ) from None
+    except OSError as error:
+        raise DataError(f"{archive} cannot be unpacked beside itself: {error.strerror or error}") from None
     inside = [path for path in folder.iterdir() if path.name[0] != "." and path.name != "__MACOSX"]
     return inside[0] if len(inside) == 1 and inside[0].is_dir() else folder
 

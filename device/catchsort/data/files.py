@@ -20,8 +20,9 @@ def find_files(folder: Path) -> list[Path]:
     files: list[Path] = []
     links: Counter[Path] = Counter()
 
-    def walk(here: Path, depth: int) -> Iterator[Path]:
-        if depth > MAX_DEPTH:
+    def walk(here: Path, trail: tuple[Path, ...]) -> Iterator[Path]:
+        """`trail` has the real path of each folder on the way here, this one included."""
+        if len(trail) > MAX_DEPTH:
             raise DataError(f"{folder} has folders more than {MAX_DEPTH} deep")
         with os.scandir(here) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
@@ -31,18 +32,19 @@ def find_files(folder: Path) -> list[Path]:
                 continue
             if not (os.path.isdir(path) if entry.is_symlink() else entry.is_dir()):  # noqa: PTH112
                 yield path
-            elif not entry.is_symlink() or is_new(path):
-                yield from walk(path, depth + 1)
-
-    def is_new(link: Path) -> bool:
-        target = link.resolve()
-        links[target] += 1
-        if links[target] > MAX_LINKS:
-            raise DataError(f"{folder} has more than {MAX_LINKS} links to {target}")
-        return not any(parent.resolve().is_relative_to(target) for parent in link.parents)
+            elif not entry.is_symlink():
+                yield from walk(path, (*trail, trail[-1] / entry.name))
+            else:
+                target = (trail[-1] / entry.name).resolve()
+                if any(above.is_relative_to(target) for above in trail):
+                    continue  # it leads back
+                links[target] += 1
+                if links[target] > MAX_LINKS:
+                    raise DataError(f"{folder} has more than {MAX_LINKS} links to {target}")
+                yield from walk(path, (*trail, target))
 
     try:
-        for path in walk(folder, 0):
+        for path in walk(folder, (folder.resolve(),)):
             files.append(path)
             if len(files) > MAX_FILES:
                 raise DataError(f"{folder} holds more than {MAX_FILES:,} files")

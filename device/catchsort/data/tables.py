@@ -16,6 +16,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from catchsort.core.errors import DataError
+from catchsort.core.spelling import suggestion
 from catchsort.core.types import Floats
 from catchsort.data.files import read_bytes, read_text
 from catchsort.data.numbers import decimal_mark, is_ambiguous, is_number, parse_number
@@ -58,7 +59,10 @@ class Table:
         """A column, whatever the case and spacing of its name."""
         found = self._positions.get(name_key(name))
         if not found:
-            raise DataError(f"{self.path} has no column {name!r}; its columns are {listed(self.names)}")
+            raise DataError(
+                f"{self.path} has no column {name!r}"
+                + (suggestion(name, self.names) or f"; its columns are {listed(self.names)}")
+            )
         if len(found) > 1:
             raise DataError(f"{self.path} has {len(found)} columns called {name!r}: rename all but one")
         return [row.cells[found[0]] for row in self.rows]

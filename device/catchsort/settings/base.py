@@ -11,9 +11,15 @@ from pydantic import (
     ValidationInfo,
 )
 
+from catchsort.core.errors import SettingsError
+from catchsort.core.paths import expand_home
+
 
 def _beside_settings(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context or "") / path.expanduser()
+    try:
+        return Path(info.context or "") / expand_home(path)
+    except SettingsError as error:
+        raise ValueError(error) from None  # so that the message names the setting
 
 
 def one_or_more(value: object) -> object:
