@@ -26,7 +26,7 @@ def find_animals(photo: Image) -> list[Animal]:
 
 def holds_several(photo: Image) -> bool:
     """Whether a photo shows more than one animal. A lone animal costs only a glance."""
-    return glance(photo)[1] > 0.5 and find_cores(_steady_maps(photo)).max() > 1
+    return glance(photo)[1] > 0.9 and find_cores(_steady_maps(photo)).max() > 1
 
 
 def _best_side(photo: Image) -> float:

@@ -13,7 +13,6 @@ from catchsort_train.parting.samples import Samples
 from catchsort_train.unet.fit import batch, fit
 from catchsort_train.unet.int8 import write_int8
 
-BATCH = 8
 CALIBRATION_PICTURES = 200
 
 
@@ -31,7 +30,7 @@ def main(data: Path, steps: int, checkpoint: Path, out: Path) -> None:
     samples, network = Samples(data, HELD_BACK), PartingNetwork()
 
     def loss() -> torch.Tensor:
-        pixels, *targets = batch(samples.draw() for _ in range(BATCH))
+        pixels, *targets = batch(samples.draw_batch())
         return loss_terms(network(pixels), *targets)
 
     fit(network, loss, steps, checkpoint)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from catchsort.core.types import Floats, View
+from catchsort.core.types import Floats, Image, View
 from catchsort.simulator.crayfish import draw_crayfish
 
 SIDE = 144
@@ -29,8 +29,8 @@ def colour(rng: Generator, vividness: float = 0.3) -> Floats:
     return np.asarray(np.clip(rng.uniform(20, 215) * tint, 0, 255), np.float32)
 
 
-def draw_kind(rng: Generator, count: int) -> list[View]:
-    """Animals of one species: alike in build and colour, each in its own pose."""
+def draw_kind(rng: Generator, count: int, skin: Image | None = None) -> list[View]:
+    """Animals of one species: alike in build and colour, each in its own pose. `skin` is a texture."""
     if rng.random() < 0.14:
         return [
             draw_crayfish(rng, sick=rng.random() < 0.3, female=rng.random() < 0.5, length=90)
@@ -41,7 +41,7 @@ def draw_kind(rng: Generator, count: int) -> list[View]:
     views = []
     for _ in range(count):
         build = np.random.default_rng(species)
-        views.append(_paint(build, rng, shape(build, rng)))
+        views.append(_paint(build, rng, shape(build, rng), skin))
     return views
 
 
@@ -52,11 +52,11 @@ def _tube(line: Floats, radii: Floats | list[float]) -> Floats:
 
 
 def _fish(build: Generator, pose: Generator) -> Parts:
-    depth = np.exp(build.uniform(np.log(0.11), np.log(0.42))) * pose.uniform(0.85, 1.15)
-    curl = pose.normal(0, 0.14 / depth) * _ALONG + pose.normal(0, 0.03 / depth) * np.sin(
-        6 * _ALONG + pose.uniform(0, 6)
-    )
-    heading = np.exp(1j * (curl - curl.mean()))
+    depth = np.exp(build.uniform(np.log(0.11), np.log(0.52))) * pose.uniform(0.85, 1.15)
+    curl = pose.normal(
+        0, pose.choice([0.1, 0.1, 0.35]) * min(1 / depth, 0.16 / depth**2)
+    ) * _ALONG + pose.normal(0, 0.03 / depth) * np.sin(6 * _ALONG + pose.uniform(0, 6))
+    heading = np.exp(1j * (curl - curl.mean()).clip(-2.8, 2.8))
     spine = np.cumsum(heading) * 1.8 / len(_ALONG)
     spine -= spine.mean()
     chest, stalk, fan = build.uniform(0.17, 0.42), build.uniform(0.15, 0.32), pose.uniform(0.1, 0.9)
@@ -92,11 +92,11 @@ def _crab(build: Generator, pose: Generator) -> Parts:
 
 def _shell(build: Generator, pose: Generator) -> Parts:
     turn = np.exp(2j * np.pi * _ALONG)
-    width = build.uniform(0.25, 0.55) * pose.uniform(0.9, 1.1)
+    width = build.uniform(0.25, 0.6) * pose.uniform(0.9, 1.1)
     return [0.6 * turn.real + 1j * width * turn.imag * (1 + build.uniform(0, 0.4) * turn.real)]
 
 
-def _paint(build: Generator, pose: Generator, parts: Parts) -> View:
+def _paint(build: Generator, pose: Generator, parts: Parts, skin: Image | None) -> View:
     tone = np.zeros((SIDE, SIDE), np.uint8)
     limb_tone = build.uniform(70, 140)
     for part in parts:
@@ -113,6 +113,12 @@ def _paint(build: Generator, pose: Generator, parts: Parts) -> View:
     belly = back + build.random() ** 2 * (220 - back)
     blend = np.clip(0.4 + slope * pose.uniform(0, 1.5), 0, 1)[..., None]
     image = (back + blend * (belly - back)) * light[..., None] * pose.uniform(0.85, 1.15)
+    if skin is not None:
+        image = cv2.resize(np.rot90(skin, int(pose.integers(4))), (SIDE, SIDE)) * light[..., None]
+    if build.random() < 0.35:  # bars, spots or sores
+        grain = [(5, 60), (5, 5), (16, 16)][build.integers(3)]
+        marks = np.clip(3 * (noise(pose, tone.shape, *grain) - build.uniform(0.3, 1.6)), 0, 0.8)
+        image += marks[..., None] * (colour(build, 0.8) - image)
     glints = noise(pose, tone.shape, 8, 3) * (height > 0.7) > build.uniform(1.2, 3.5)
     image[glints] += 90
     eye = (parts[-1][3] * 0.7 + parts[-1][-4] * 0.3) * 0.46 * SIDE + SIDE / 2 * (1 + 1j)

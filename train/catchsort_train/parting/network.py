@@ -28,16 +28,16 @@ class PartingNetwork(nn.Module):
 
 
 def loss_terms(
-    outputs: tuple[Tensor, Tensor, Tensor], maps: Tensor, outlined: Tensor, several: Tensor
+    outputs: tuple[Tensor, Tensor, Tensor], maps: Tensor, known: Tensor, several: Tensor
 ) -> Tensor:
     shape, place, several_logit = outputs
     cover, seam = maps[:, :1], maps[:, 2:3]
     # One missed seam joins two animals, so seams count for more than their few pixels.
-    weight = (1 + cover + 3 * seam) * outlined[:, None, None, None]
+    weight = (1 + cover + 3 * seam) * known[:, None]
     shape_loss = functional.binary_cross_entropy_with_logits(shape, maps[:, :3], weight, reduction="none")
     place_loss = ((place - maps[:, 3:]).abs() * cover).sum((0, 2, 3)) / cover.sum().clamp(min=1)
     several_loss = functional.binary_cross_entropy_with_logits(
         several_logit.flatten(), several, (several != 0.5).float()
     )
-    weights = torch.tensor([1, 1.5, 1, 1, 1, 0.4, 0.15])
+    weights = torch.tensor([1, 1.5, 1, 1, 1, 0.4, 0.3])
     return torch.cat([shape_loss.mean((0, 2, 3)), place_loss, several_loss[None]]) * weights

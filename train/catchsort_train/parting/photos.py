@@ -93,8 +93,8 @@ def board_scenes(data: Path) -> list[Scene]:
 def crab_photos(data: Path) -> list[Image]:
     """Each shows one crab, mostly in a hand, with no outline. Every third crab is held back."""
     crabs = [folder for index, folder in enumerate(sorted(data.glob("crabs/*/*/"))) if index % 3]
-    photos = (read_photo(path, at_least=160) for folder in crabs for path in sorted(folder.glob("*.jpg")))
-    return [cv2.resize(photo, (160, 160), interpolation=cv2.INTER_AREA) for photo in photos]
+    photos = (read_photo(path, at_least=256) for folder in crabs for path in sorted(folder.glob("*.jpg")))
+    return [cv2.resize(photo, (256, 256), interpolation=cv2.INTER_AREA) for photo in photos]
 
 
 def whole_animals(scene: Scene) -> list[View]:

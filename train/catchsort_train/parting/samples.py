@@ -10,25 +10,25 @@ import numpy as np
 from catchsort.core.types import Floats, Image, Mask, View
 from catchsort.vision.segment.parting_network import ANIMAL_SIZE, GLANCE_SIDE, network_input
 from catchsort_train.parting import photos
-from catchsort_train.parting.drawn import draw_kind
+from catchsort_train.parting.drawn import draw_kind, noise
 from catchsort_train.parting.photos import Scene
 from catchsort_train.parting.scenes import compose, draw_surface
 
-SIDE = GLANCE_SIDE
+BATCH_PIXELS = 8 * GLANCE_SIDE**2
 POOL = 500
 """Composed scenes in use at a time."""
-CROPS_PER_SCENE = 16
-"""A composed scene costs as much as a step on two crops, so it is used this often before it is replaced."""
+CROPS_PER_SCENE = 12
+"""Composing is slow, so a scene is used this often before it is replaced."""
 
 
 class Sample(NamedTuple):
     pixels: Floats
     maps: Floats
     """As the network's, at half the picture's size, but with chances in place of logits."""
-    outlined: float
-    """0 where only `several` is known."""
+    known: Floats
+    """How far each pixel of the maps is to be trusted, from 0 to 1."""
     several: float
-    """Whether it shows more than one animal; 0.5 where a second one is barely in view."""
+    """Whether it shows more than one animal; 0.5 where that is not to be learnt."""
 
 
 class Samples:
@@ -42,78 +42,108 @@ class Samples:
         self._shrimp: dict[str, list[View]] = defaultdict(list)
         for scene in self._real + self._boards:
             self._shrimp[scene.name] += photos.whole_animals(scene)
-        self._drawn = [draw_kind(self._rng, 6) for _ in range(250)]
+        skins = (self._patch(middle=True) if self._rng.random() < 0.25 else None for _ in range(400))
+        self._drawn = [draw_kind(self._rng, 6, skin) for skin in skins]
         self._composed = [self._compose() for _ in range(POOL)]
 
-    def draw(self) -> Sample:
+    def draw_batch(self) -> list[Sample]:
+        """Mostly a few large crops; otherwise as many pixels in close-ups, as a belt's blobs give."""
+        side = self._rng.choice([GLANCE_SIDE, 80, 64], p=[0.76, 0.14, 0.1])
+        return [self.draw(int(side)) for _ in range(BATCH_PIXELS // side**2)]
+
+    def draw(self, side: int = GLANCE_SIDE) -> Sample:
         rng = self._rng
         pick = rng.random()
-        if pick < 0.03:
+        if pick < 0.05 and side == GLANCE_SIDE:
             return self._crab()
-        if pick < 0.06:
+        if pick < 0.07:
             scene = self._boards[rng.integers(len(self._boards))]
-        elif pick < 0.48:
+        elif pick < 0.43:
             scene = self._real[rng.choice(len(self._real), p=self._chances)]
         else:
             index = rng.integers(POOL)
             if rng.integers(CROPS_PER_SCENE) == 0:
                 self._composed[index] = self._compose()
             scene = self._composed[index]
-        return self._crop(scene, whole=rng.random() < (0.6 if scene.labels.max() < 3 else 0.12))
+        whole = side == GLANCE_SIDE and rng.random() < (0.65 if scene.labels.max() < 3 else 0.1)
+        return self._crop(scene, side, whole=whole)
 
     def _compose(self) -> Scene:
         rng = self._rng
-        ground, size = draw_surface(rng), rng.uniform(26, 40) if rng.random() < 0.85 else rng.uniform(50, 95)
-        source = list(self._shrimp)[rng.integers(len(self._shrimp))]
-        if rng.random() < 0.3:
+        ground = draw_surface(rng, self._patch(middle=False) if rng.random() < 0.15 else None)
+        shrimp = self._shrimp[list(self._shrimp)[rng.integers(len(self._shrimp))]]
+        kind = self._drawn[rng.integers(len(self._drawn))] if rng.random() < 0.62 else shrimp
+        pick = rng.random()
+        if pick < 0.03:
+            return ground
+        if pick < 0.17:
+            return compose(rng, ground, kind, rng.uniform(45, 170), lone=True)
+        if pick < 0.24:
+            return compose(rng, ground, kind, rng.uniform(45, 80))
+        if pick < 0.42:
             ground = self._real[rng.integers(len(self._real))]
             ground = ground.scaled(min(1, 32 / ground.size))
-            size, source = ground.size, ground.name
-        elif rng.random() < 0.55:
-            return compose(rng, ground, self._drawn[rng.integers(len(self._drawn))], size)
-        return compose(rng, ground, self._shrimp[source], size)
+            return compose(rng, ground, self._shrimp[ground.name], ground.size)
+        if pick < 0.48:  # a mixed catch
+            kind = [
+                *shrimp[:4],
+                *(view for index in rng.integers(len(self._drawn), size=2) for view in self._drawn[index]),
+            ]
+        return compose(rng, ground, kind, rng.uniform(26, 40))
+
+    def _patch(self, *, middle: bool) -> Image:
+        """A real texture: shell from the middle of a crab's photo, or gravel, wood or skin from a corner."""
+        photo = np.rot90(self._crabs[self._rng.integers(len(self._crabs))], int(self._rng.integers(4)))
+        return np.ascontiguousarray(photo[96:160, 96:160] if middle else photo[:72, :72])
 
     def _crab(self) -> Sample:
+        """With no outline, all that is known is one large animal, in the middle and seldom in the corners."""
         rng = self._rng
         photo = np.rot90(self._crabs[rng.integers(len(self._crabs))], int(rng.integers(4)))
-        top, left, bottom, right = rng.integers(1, 24, 4)
-        image = cv2.resize(photo[top:-bottom, left:-right], (SIDE, SIDE))
-        return Sample(
-            network_input(self._relight(image)), np.zeros((6, SIDE // 2, SIDE // 2), np.float32), 0, 0
-        )
+        top, left, bottom, right = rng.integers(1, 30, 4)
+        image = cv2.resize(photo[top:-bottom, left:-right], (GLANCE_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+        radius = np.hypot(*np.meshgrid(*[np.linspace(-1, 1, GLANCE_SIDE)] * 2))
+        maps, _ = _targets((radius < 0.5).astype(np.uint8), np.full(256, GLANCE_SIDE / 2))
+        known = 0.3 * ((radius < 0.3) | (radius > 0.85))[::2, ::2]
+        return Sample(network_input(self._relight(image)), maps, known, 0)
 
-    def _crop(self, scene: Scene, *, whole: bool) -> Sample:
+    def _crop(self, scene: Scene, side: int, *, whole: bool) -> Sample:
         """Either the whole scene, as a first glance sees it, or a part at about the network's best scale."""
         rng = self._rng
-        scale = ANIMAL_SIZE / scene.size * np.exp(rng.normal(0, 0.2))
+        scale = ANIMAL_SIZE / scene.size * np.exp(rng.normal(0.03, 0.22))
         if whole:
-            scale = SIDE / np.mean(scene.labels.shape) * rng.uniform(0.95, 1.3)
+            scale = side / np.mean(scene.labels.shape) * rng.uniform(0.95, 1.3)
         while scale < 0.62:
             scene, scale = scene.halved, 2 * scale
         extent = np.array(scene.labels.shape[::-1])
-        slack = np.maximum(extent - 0.9 * SIDE / scale, 0.1 * extent)
+        slack = np.maximum(extent - 0.9 * side / scale, 0.1 * extent)
         centre = extent / 2 + slack * rng.uniform(-0.5, 0.5, 2)
-        angle = 90 * rng.integers(4) + (0 if whole or rng.random() < 0.4 else rng.uniform(-45, 45))
+        if side < GLANCE_SIDE and len(on_animals := np.argwhere(scene.labels[::4, ::4])):
+            centre = 4 * on_animals[rng.integers(len(on_animals)), ::-1]
+        angle = 90 * rng.integers(4) + (
+            0 if rng.random() < (0.75 if whole else 0.4) else rng.uniform(-45, 45)
+        )
         stretch = np.exp(rng.normal(0, 0.11))
         turn = cv2.getRotationMatrix2D((0, 0), angle, scale)
         turn[:, :2] = turn[:, :2] @ np.diag([stretch * rng.choice([-1, 1]), 1 / stretch])
-        turn[:, 2] = SIDE / 2 - turn[:, :2] @ centre
-        beyond = np.median(scene.image[::16, ::16], axis=(0, 1)) * rng.choice([0, 0.7, 1, 1, 1, 1])
-        image = cv2.warpAffine(scene.image, turn, (SIDE, SIDE), borderValue=beyond.tolist())
-        labels = cv2.warpAffine(scene.labels, turn, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
-        blob = None
-        if not whole and rng.random() < 0.2:
-            blob = self._blob(labels)
+        turn[:, 2] = side / 2 - turn[:, :2] @ centre
+        beyond = np.multiply(cv2.mean(scene.image[::16, ::16]), rng.choice([0, 0, 0.6, 1, 1, 1, 1.5]))
+        image = cv2.warpAffine(scene.image, turn, (side, side), borderValue=beyond.tolist())
+        labels = cv2.warpAffine(scene.labels, turn, (side, side), flags=cv2.INTER_NEAREST)
+        blob = self._blob(labels) if not whole and rng.random() < 0.27 else None
         maps, areas = _targets(labels, scene.sizes * scale)
         second, first = np.sort(areas[1:])[-2:]
         several = 1 if second > 0.35 * first else 0 if second <= 0.05 * first else 0.5
-        return Sample(network_input(self._relight(image), blob), maps, 1, several if blob is None else 0.5)
+        if blob is not None or side != GLANCE_SIDE:
+            several = 0.5
+        return Sample(network_input(self._relight(image), blob), maps, np.ones_like(maps[0]), several)
 
     def _blob(self, labels: Image) -> Mask:
         """What a belt's segmenter would find: a rough outline. Animals outside it lose their labels."""
         rng = self._rng
         blob = cv2.GaussianBlur(np.sign(labels) * np.uint8(255), (0, 0), rng.uniform(0.6, 2))
-        blob = (blob > rng.uniform(50, 150)).astype(np.uint8)
+        level = rng.uniform(50, 150) + 70 * rng.random() ** 2 * np.abs(noise(rng, labels.shape, 4))
+        blob = (blob > level).astype(np.uint8)
         count, pieces, stats, _ = cv2.connectedComponentsWithStats(blob)
         if count > 2 and rng.random() < 0.6:
             blob = (pieces == 1 + np.argmax(stats[1:, cv2.CC_STAT_AREA])).astype(np.uint8)
@@ -130,6 +160,8 @@ class Samples:
         image = cv2.LUT(cv2.transform(image, mix), curve.astype(np.uint8))
         if rng.random() < 0.25:
             image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.2))
+        elif rng.random() < 0.12:  # motion
+            image = cv2.blur(image, rng.permutation([1, rng.choice([3, 5, 7])]).tolist())
         if rng.random() < 0.2:
             image = cv2.add(image, rng.integers(0, rng.integers(2, 14), image.shape, np.uint8))
         return image

@@ -12,11 +12,11 @@ from catchsort_train.parting.photos import Scene
 SIDE = 224
 
 
-def draw_surface(rng: Generator) -> Scene:
+def draw_surface(rng: Generator, texture: Image | None = None) -> Scene:
     """An empty board, belt, tray or steel table."""
     shape = (SIDE, SIDE)
     image = np.empty((*shape, 3), np.float32)
-    image[:] = colour(rng, 0.7) * rng.uniform(1, 1.3)
+    image[:] = colour(rng, 0.7) * rng.uniform(1, 1.3) if texture is None else cv2.resize(texture, shape)
     for _ in range(rng.choice(4, p=[0.5, 0.25, 0.15, 0.1])):  # rims, a floor, an arm
         corner = rng.uniform(0, SIDE, 2)
         corner[rng.integers(2)] = rng.choice([0, SIDE])
@@ -24,6 +24,10 @@ def draw_surface(rng: Generator) -> Scene:
             (corner.tolist(), (rng.uniform(120, 500), rng.uniform(8, 100)), rng.uniform(0, 180))
         )
         cv2.fillPoly(image, [box.astype(np.int32)], colour(rng, 0.6).tolist())
+    if rng.random() < 0.15:
+        _label(rng, image)
+    if rng.random() < 0.12:
+        _hand(rng, image)
     shade: Floats = np.ones(shape, np.float32)
     if rng.random() < 0.2:  # a mesh, slats or perforations
         pitch, tone = int(rng.integers(6, 40)), rng.uniform(0.3, 1.5)
@@ -32,7 +36,7 @@ def draw_surface(rng: Generator) -> Scene:
     for _ in range(rng.choice([0, 0, 6, 40])):  # drops and crumbs
         centre, axes = rng.integers(SIDE, size=2).tolist(), rng.integers(1, 5, 2).tolist()
         cv2.ellipse(shade, centre, axes, rng.uniform(0, 180), 0, 360, (rng.uniform(0.5, 1.6),), -1)
-    shade = cv2.GaussianBlur(shade, (0, 0), rng.uniform(0.5, 1.5))
+    cv2.GaussianBlur(shade, (0, 0), rng.uniform(0.5, 1.5), shade)
     for grain in ((110, 110), (25, 25), (2, 2), (60, 2), (150, 14)):
         shade *= np.exp(0.3 * rng.random() ** 4 * noise(rng, shape, *grain))
     if rng.random() < 0.35:  # a lamp's reflection, or someone's shadow
@@ -46,19 +50,22 @@ def draw_surface(rng: Generator) -> Scene:
     return Scene(picture, np.zeros(shape, np.uint8))
 
 
-def compose(rng: Generator, ground: Scene, kind: list[View], size: float) -> Scene:
-    """Adds animals whose area is about `size` squared."""
+def compose(rng: Generator, ground: Scene, kind: list[View], size: float, *, lone: bool = False) -> Scene:
+    """Adds animals whose area is about `size` squared; if `lone`, just one, near the middle."""
     image, labels = ground.image.copy(), ground.labels.copy()
     room = labels.size / size**2
-    count = min(40, max(1, round(room * rng.uniform(0.04, 0.42)) - int(labels.max())))
+    count = 1 if lone else min(40, max(1, round(room * rng.uniform(0.04, 0.45)) - int(labels.max())))
+    spread, scatter = rng.choice([0.1, 0.15, 0.3]), 0.1 if lone else 0.4
     touching, heaped, aligned = rng.uniform(0.3, 1.1), 0.4 * rng.random() ** 2, rng.random() < 0.4
     shadow, fall = rng.uniform(0, 0.6), rng.normal(0, size / 18, 2)
     feelers, heading = rng.random() < 0.35, rng.uniform(0, 360)
     places: list[Floats] = []
     for number in range(int(labels.max()) + 1, int(labels.max()) + 1 + count):
         angle = heading + rng.normal(0, 14 if aligned else 200) + 180 * rng.integers(2)
-        picture, alpha = _posed(rng, kind[rng.integers(len(kind))], size * np.exp(rng.normal(0, 0.13)), angle)
-        start = rng.uniform(0.1, 0.9, 2) * labels.shape[::-1]
+        picture, alpha = _posed(
+            rng, kind[rng.integers(len(kind))], size * np.exp(rng.normal(0, spread)), angle
+        )
+        start = (0.5 + rng.uniform(-scatter, scatter, 2)) * labels.shape[::-1]
         if places and rng.random() < touching:
             start = places[rng.integers(len(places))]
         place = _slide(rng, labels, alpha, start, heaped * rng.random())
@@ -102,6 +109,32 @@ def _slide(rng: Generator, labels: Image, alpha: Floats, start: Floats, allowed:
     x, y = (places[:, None] + body).astype(int).transpose(2, 0, 1)
     taken = labels[y.clip(0, labels.shape[0] - 1), x.clip(0, labels.shape[1] - 1)] > 0
     return np.asarray(places[np.argmin(np.maximum(taken.mean(axis=1), allowed + 0.01))])
+
+
+def _label(rng: Generator, image: Image) -> None:
+    """A ruler or a card, with print on it."""
+    centre, angle = rng.uniform(0, SIDE, 2), rng.uniform(0, np.pi)
+    length, width = rng.uniform(40, 200), rng.uniform(10, 40)
+    corners = cv2.boxPoints((centre.tolist(), (length, width), np.degrees(angle)))
+    cv2.fillPoly(image, [corners.astype(np.int32)], (colour(rng, 0.5) + 60).tolist())
+    for start in np.linspace(corners[1], corners[2], int(length / rng.uniform(3, 9))):
+        end = start + (corners[0] - corners[1]) * rng.uniform(0.15, 0.6)
+        cv2.line(image, start.astype(int).tolist(), end.astype(int).tolist(), (40, 40, 40))
+
+
+def _hand(rng: Generator, image: Image) -> None:
+    """A hand or glove that reaches in from outside the picture."""
+    way, width = np.exp(2j * np.pi * rng.random()), rng.uniform(30, 70)
+    palm = SIDE / 2 * (1 + 1j - way * rng.uniform(0.5, 1.1))
+    tone = colour(rng, 0.9) if rng.random() < 0.5 else np.array([130, 155, 215]) * rng.uniform(0.35, 1.1)
+    strokes = [(palm, palm - way * SIDE, width)]
+    for turn in (-1.1, -0.4, -0.13, 0.13, 0.4):
+        finger = way * np.exp(1j * turn * rng.uniform(0.7, 1.3)) * width
+        strokes.append((palm + 0.4 * finger, palm + rng.uniform(1, 1.4) * finger, width / 4.5))
+    for start, end, thickness in strokes:
+        ends = [(int(point.real), int(point.imag)) for point in (start, end)]
+        for share, light in ((1, 0.85), (0.6, 1)):
+            cv2.line(image, ends[0], ends[1], (tone * light).tolist(), int(thickness * share))
 
 
 def _thread(rng: Generator, image: Image, start: complex, tone: Floats, curl: float) -> None:

@@ -43,7 +43,6 @@ def write_int8(network: nn.Module, pictures: list[Floats], target: Path, outputs
             per_channel=True,
             reduce_range=True,  # full 8-bit weights overflow on x86 processors without VNNI
             activation_type=quantization.QuantType.QUInt8,
-            extra_options={"CalibMovingAverage": True},
         )
     model = onnx.load(target)
     # The exporter's notes name source files of the machine that ran it.
