@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check demo-model bench system-packages
+.PHONY: demo test check demo-model parting-model bench system-packages
 
 demo: .venv/.station
 	$(BIN)/catchsort demo $(ARGS)
@@ -24,6 +24,9 @@ check: .venv/.host
 
 demo-model: .venv/.host
 	$(BIN)/python -m catchsort_train.demo_model
+
+parting-model: .venv/.host
+	$(BIN)/python -m catchsort_train.parting ../shared/data
 
 bench: .venv/.host system-packages
 	$(BIN)/python -m benchmarks.compare $(ARGS)

@@ -160,7 +160,7 @@ def outage(seconds):
             run_fleet(talkers, seconds, send=False)  # with nobody subscribed, the broker would discard them
             over.set()
             time.sleep(5)
-            totals, began = station.stages.totals(), time.monotonic()
+            totals, began = station.events.totals(), time.monotonic()
             with dashboard_process(broker, folder / "state") as visitor:
                 while not (exact := is_exact(visitor, talkers)) and time.monotonic() - began < 600:
                     time.sleep(1)

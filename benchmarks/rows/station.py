@@ -11,6 +11,7 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+from catchsort.station.vitals import Pace
 from gpiozero.pins.mock import MockFactory
 
 from benchmarks.measure import CATCHSORT
@@ -24,7 +25,6 @@ from catchsort.doctor.speed import empty_belt
 from catchsort.protocol.events import AnimalEvent
 from catchsort.settings import Settings
 from catchsort.station.daemon import Station
-from catchsort.station.vitals import Pace
 from tests.support.mosquitto import Listener, Mosquitto, wait_for
 
 GATE = {"distance_mm": 250, "pins": {"pass": 17, "reject": 27}}

@@ -174,10 +174,10 @@ def test_a_model_switch_and_rollback(tab, line, tmp_path):
     expect(tab.locator("#change")).to_contain_text("stops judging sex")
     press(tab, "Install anyway")
     expect(tab.locator("#current")).to_contain_text("second.onnx")
-    assert station.stages.status(vitals=False).sex_model is None
+    assert station.events.status().sex_model is None
     press(tab, "Roll back")
     expect(tab.locator("#current")).to_contain_text("first.onnx")
-    assert station.stages.status(vitals=False).sex_model is not None
+    assert station.events.status().sex_model is not None
 
 
 def test_every_page_fits_a_phone_and_a_glove(tab, line):

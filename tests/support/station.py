@@ -124,6 +124,34 @@ class HandCamera(Camera):
         self.may_close.wait()
 
 
+class SteppedCamera(Camera):
+    """Plays frames on a clock that waits for the station's threads, so no load can make them late."""
+
+    name = "stepped camera"
+    fault = None
+    TICK_S = 0.004
+
+    def __init__(self, frames):
+        self._frames, self._now, self.station = iter(frames), 0.0, None
+
+    def clock(self):
+        return self._now
+
+    def read(self, timeout):
+        while self.station.judging._waiting:
+            time.sleep(0.001)
+        frame = next(self._frames, None)
+        self.ended = frame is None
+        while frame and self._now < frame.time:
+            if self.station.gate is not None:
+                self.station.gate.step()
+            self._now = min(self._now + self.TICK_S, frame.time)
+        return frame
+
+    def close(self):
+        pass
+
+
 def settings_for(state, url=None, **more):
     broker = {"broker": {"url": url, **more.pop("broker", {})}} if url else {}
     belt = {"direction": "right", **more.pop("belt", {})}
@@ -131,8 +159,8 @@ def settings_for(state, url=None, **more):
 
 
 @contextlib.contextmanager
-def running(settings, camera, pin_factory=None, clock=None):
-    with Station(settings, camera, pin_factory, clock) as station:
+def running(settings, camera, pin_factory=None, **clocks):
+    with Station(settings, camera, pin_factory, **clocks) as station:
         thread = threading.Thread(target=station.run, name="sorting")
         thread.start()
         try:

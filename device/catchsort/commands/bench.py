@@ -14,7 +14,7 @@ from catchsort.commands._options import json_option
 @click.option("--width", type=click.IntRange(320, 4096), default=1280, help="Of the camera's picture.")
 @click.option("--height", type=click.IntRange(240, 4096), default=720, help="Of the camera's picture.")
 @click.option("--fps", type=click.IntRange(1, 240), default=30, help="The camera's frames a second.")
-@click.option("--views", type=click.IntRange(1, 8), default=2, help="Views judged of each animal.")
+@click.option("--views", type=click.IntRange(1, 8), default=1, help="Views judged of each animal.")
 @click.option("--threads", type=click.IntRange(1, 64), default=1, help="Threads for the model.")
 @json_option
 def bench(
@@ -48,8 +48,8 @@ def bench(
         click.echo(f"{model.path}: {model.spec.recipe}, {model.spec.precision}, on {model.provider}")
     click.echo(
         f"{speed.frame_ms:7.2f} ms to watch a {width} x {height} frame\n"
-        f"{speed.follow_ms:7.2f} ms to follow and measure an animal\n"
-        f"{speed.judge_ms:7.2f} ms to judge it, or {speed.judge_one_view_ms:.2f} ms from one view\n"
+        f"{speed.follow_ms:7.2f} ms to follow an animal\n"
+        f"{speed.judge_ms:7.2f} ms to judge and measure it, or {speed.judge_one_view_ms:.2f} from one view\n"
         f"This board can take about {speed.animals_per_hour:,} animals an hour at {fps} frames a second, "
         f"or {speed.animals_per_hour_one_view:,} with one view of each.\n"
         f"That is on a simulated belt, working {BUSY_SHARE:.0%} of the time, decoding aside."

@@ -59,7 +59,7 @@ def demo(seconds: float | None, port: int | None, browser: bool, as_json: bool) 
         if browser and _at_a_desktop():
             threading.Thread(target=webbrowser.open, args=(page.url,), daemon=True).start()
         station.run()
-    click.echo(totals_line(station.stages.totals()), err=as_json)
+    click.echo(totals_line(station.events.totals()), err=as_json)
 
 
 def _at_a_desktop() -> bool:

@@ -1,5 +1,7 @@
 """`catchsort replay`: the station's pipeline on a recording."""
 
+import contextlib
+import json
 from pathlib import Path
 from typing import Any
 
@@ -17,30 +19,51 @@ from catchsort.commands._options import json_option
 @options.region_option
 @options.scale_option
 @options.config_option
+@click.option(
+    "--gate-log",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write each movement of the settings' gate to this file, as a line of JSON.",
+)
 @json_option
-def replay(video: Path, as_json: bool, **flags: Any) -> None:
+def replay(video: Path, gate_log: Path | None, as_json: bool, **flags: Any) -> None:
     """Count and judge the animals in a video, as fast as possible.
 
-    It drives no gate, stores nothing and publishes nothing. With --json it prints an event a line.
+    Lanes are those that the settings' gate would give, but no pin moves, and nothing is stored or published.
+    With --json it prints an event a line.
     """
     from tqdm import tqdm
 
-    from catchsort.cameras.video import read_video
+    from catchsort import api
     from catchsort.commands._lines import event_line, totals_line
     from catchsort.core.process import tune_for_pictures
-    from catchsort.model.judge import Judge
     from catchsort.protocol.events import counted
-    from catchsort.station.replay import replay_frames
 
+    if gate_log and options.settings_from(**flags).gate is None:
+        raise click.ClickException("--gate-log needs a gate: give --config with a [gate] table")
+    if (
+        gate_log
+        and gate_log.exists()
+        and any(map(gate_log.samefile, filter(Path.exists, _inputs(video, flags))))
+    ):
+        raise click.ClickException(f"--gate-log would overwrite {gate_log}, which this command reads")
     tune_for_pictures()
-    settings = options.settings_from(**flags)
-    judge = Judge.load(settings.model, threads=settings.threads)
-    for warning in judge.warnings:
-        click.echo(warning, err=True)
     totals = None
-    with tqdm(read_video(video), unit=" frames", disable=None, leave=False, delay=1) as frames:
-        for event in replay_frames(frames, judge, settings):
+    with (
+        gate_log.open("w", encoding="utf-8") if gate_log else contextlib.nullcontext() as log,
+        tqdm(unit=" s", bar_format="{n:.0f} s of video", disable=None, leave=False, delay=1) as bar,
+    ):
+        events = api.replay(
+            video,
+            moved=(lambda movement: print(json.dumps(vars(movement)), file=log)) if log else None,
+            progress=lambda seconds: bar.update(seconds - bar.n),
+            **flags,
+        )
+        for event in events:
             totals = counted(totals, event)
             with tqdm.external_write_mode():
                 click.echo(event.model_dump_json() if as_json else event_line(event))
     click.echo(totals_line(totals), err=as_json)
+
+
+def _inputs(video: Path, flags: dict[str, Any]) -> list[Path]:
+    return [path for path in (video, flags["config"], *flags["model"]) if path is not None]

@@ -46,19 +46,22 @@ def run(park: bool, as_json: bool, **flags: Any) -> None:
     station = Station(settings)
     own_the_process(station.stop)
     with station:
-        _introduce(settings, station.stages.camera.name, list(station.stages.judging.judge.tasks))
+        _introduce(settings, station.camera.name, list(station.pipeline.models.tasks))
         station.run()
-    totals = station.stages.totals()
+    totals = station.events.totals()
     click.echo(json.dumps(totals and totals.model_dump()) if as_json else totals_line(totals))
-    if station.stages.recorder.unsaved:
-        raise click.ClickException(f"{station.stages.recorder.unsaved} events were lost: the disk took none")
+    if station.events.unsaved:
+        raise click.ClickException(f"{station.events.unsaved} events were lost: the disk took none")
 
 
 def _park(settings: "Settings") -> None:
-    from catchsort.sorting.outputs.gpio import GpioOutputs
+    import time
+
+    from catchsort.sorting.hardware import open_hardware
 
     if settings.gate is not None:
-        GpioOutputs(settings.gate).close()
+        with open_hardware(settings.gate, time.monotonic):
+            pass
 
 
 def _introduce(settings: "Settings", camera: str, tasks: list[str]) -> None:

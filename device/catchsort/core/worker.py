@@ -34,6 +34,13 @@ class Worker:
         self._wake.set()
         self._thread.join(timeout)
 
+    def __enter__(self) -> "Worker":
+        self.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
     def _run(self) -> None:
         while True:
             self._wake.clear()

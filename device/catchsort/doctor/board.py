@@ -9,7 +9,7 @@ from pathlib import Path
 from catchsort.core.clock import WallClock
 from catchsort.doctor.finding import Finding
 from catchsort.settings import StorageSettings
-from catchsort.station.stages import TEMPERATURE
+from catchsort.station.uplink.service import TEMPERATURE
 
 SLOW_WRITE_S = 1.0
 HOT_C = 80

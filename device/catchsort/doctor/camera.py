@@ -1,6 +1,7 @@
 """Looks through the station's camera."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,13 +36,15 @@ class Look:
         return self.frame.image[y : y + height, x : x + width]
 
 
-def check_camera(settings: Settings, region: Box | None) -> tuple[Finding, Look]:
+def check_camera(
+    settings: Settings, region: Box | None, each_frame: Callable[[Frame], None] = lambda frame: None
+) -> tuple[Finding, Look]:
     look = Look()
     if not settings.source:
         return Finding("camera", "failed", "no source is set", f"set source to {SOURCES}"), look
     try:
         with open_camera(settings.source, settings.camera) as camera:
-            _watch(camera, look, region)
+            _watch(camera, look, region, each_frame)
             fault = camera.fault
     except CameraError as error:
         return Finding("camera", "failed", str(error), "correct the source setting"), look
@@ -64,7 +67,7 @@ def check_camera(settings: Settings, region: Box | None) -> tuple[Finding, Look]
     return Finding("camera", "ok", detail), look
 
 
-def _watch(camera: Camera, look: Look, region: Box | None) -> None:
+def _watch(camera: Camera, look: Look, region: Box | None, each_frame: Callable[[Frame], None]) -> None:
     first: Frame | None = None
     deadline = time.monotonic() + FIRST_FRAME_WITHIN
     while not camera.ended and time.monotonic() < deadline:
@@ -75,6 +78,7 @@ def _watch(camera: Camera, look: Look, region: Box | None) -> None:
         height, width = frame.image.shape[:2]
         fits = region is not None and region[0] + region[2] <= width and region[1] + region[3] <= height
         look.frame, look.region = frame, region if region and fits else (0, 0, width, height)
+        each_frame(frame)
         look.brightness.append(float(look.belt[::8, ::8].mean()))
         look.fps = (frame.index - first.index) / max(frame.time - first.time, 1e-6)
 

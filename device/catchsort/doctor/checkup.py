@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from catchsort.core.clock import WallClock
 from catchsort.core.errors import StateError
+from catchsort.core.lock import sole_use
+from catchsort.doctor.belt import BeltCheck
 from catchsort.doctor.board import check_clock, check_disk, check_power
 from catchsort.doctor.broker import check_broker
 from catchsort.doctor.camera import Look, check_camera
@@ -15,7 +17,6 @@ from catchsort.doctor.sorting import check_gate, check_model
 from catchsort.doctor.speed import check_speed, measure_speed
 from catchsort.model.judge import Judge
 from catchsort.settings import Settings
-from catchsort.station.daemon import sole_use
 from catchsort.station.remote.choices import SavedChoices
 
 LEAST_SIMULATED = 240
@@ -33,7 +34,7 @@ class Checkup:
         settings = self._settings
         with contextlib.ExitStack() as stack:
             try:
-                stack.enter_context(sole_use(settings.state))
+                stack.enter_context(sole_use(settings.state, "station"))
                 running = False
             except StateError:
                 running = os.access(settings.state, os.R_OK) and settings.state.is_dir()
@@ -49,8 +50,9 @@ class Checkup:
 
     def _sorting(self) -> Iterator[Finding]:
         settings = self._settings
-        setup = SavedChoices(settings).setup
-        camera, self.look = check_camera(settings, setup.region)
+        setup = SavedChoices(settings, read_only=True).setup
+        belt = BeltCheck(settings, setup)
+        camera, self.look = check_camera(settings, setup.region, belt.see)
         yield camera
         if self.look.frame is None:
             yield from (Finding(check, "skipped", "no picture") for check in ("focus", "light"))
@@ -60,6 +62,7 @@ class Checkup:
         model, judge = check_model(settings)
         yield model
         yield self._speed(judge)
+        yield belt.finding()
         yield check_gate(settings.gate, setup.mm_per_px, fire=self._fire)
 
     def _speed(self, judge: Judge | None) -> Finding:

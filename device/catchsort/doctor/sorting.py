@@ -4,18 +4,20 @@ import time
 from typing import Any
 
 from catchsort.core.errors import GateError, ModelError
+from catchsort.core.reasons import Reason
 from catchsort.doctor.finding import Finding
 from catchsort.model.judge import Judge
 from catchsort.settings import GateSettings, Settings
-from catchsort.sorting.gate import NO_SCALE, TEST_S
-from catchsort.sorting.outputs.gpio import GpioOutputs
-from catchsort.station.remote.registry import ModelRegistry
-from catchsort.station.stages import model_registry
+from catchsort.sorting.hardware import open_hardware
+from catchsort.sorting.outputs.base import TEST_S, Lanes, Outputs
+from catchsort.station.remote.registry import ModelRegistry, open_registry
+
+HOLD_STEPS = 10
 
 
 def check_model(settings: Settings) -> tuple[Finding, Judge | None]:
     """The models that the station would start with, which may have been installed from the dashboard."""
-    registry = model_registry(settings)
+    registry = open_registry(settings)
     try:
         judge = registry.start()
     except ModelError as error:
@@ -52,20 +54,35 @@ def check_gate(
 ) -> Finding:
     if gate is None:
         return Finding("gate", "skipped", "none is set, so the station only records its verdicts")
+    rest = [None] * len(gate.wiring)
+    moves = [
+        [*rest[:section], lane, *rest[section + 1 :]] for section in range(len(rest)) for lane in gate.lanes
+    ]
     try:
-        with GpioOutputs(gate, pin_factory) as outputs:
-            for lane in gate.pins if fire else ():
-                for position in (lane, None):
-                    outputs.set(position)
-                    time.sleep(TEST_S)
+        with open_hardware(gate, time.monotonic, pin_factory) as (outputs, _):
+            for lanes in moves if fire else ():
+                _hold(outputs, lanes)
+                _hold(outputs, rest)
+            if gate.plc is not None:
+                _hold(outputs, rest)
     except GateError as error:
         fix = "check gate.pins, that nothing else uses them, and that this user is in the gpio group"
-        return Finding("gate", "failed", str(error), fix)
-    if mm_per_px is None:
+        return Finding("gate", "failed", str(error), "check [gate.plc] and its cable" if gate.plc else fix)
+    if mm_per_px is None and gate.distance_mm is not None:
         fix = "calibrate on the dashboard's set-up page, or set belt.mm_per_px"
-        return Finding("gate", "failed", NO_SCALE, fix)
+        return Finding("gate", "failed", Reason.NO_SCALE.value, fix)
     if not outputs.real:
         return Finding("gate", "warning", "its pins are mock pins", "unset GPIOZERO_PIN_FACTORY")
-    lanes = ", then ".join(gate.pins)
-    detail = f"opened {lanes}: did it?" if fire else "its pins are free and at rest; --fire moves it"
-    return Finding("gate", "ok", detail)
+    opened = ", then ".join(gate.lanes) + (" in each section" if gate.sections else "")
+    return Finding(
+        "gate", "ok", f"opened {opened}: did it?" if fire else "it is free and at rest; --fire moves it"
+    )
+
+
+def _hold(outputs: Outputs, lanes: Lanes) -> None:
+    """A PLC's coils stay on only while they are asked for."""
+    for _ in range(HOLD_STEPS):
+        outputs.set(lanes)
+        time.sleep(TEST_S / HOLD_STEPS)
+    if outputs.fault:
+        raise GateError(outputs.fault)

@@ -4,16 +4,20 @@ import statistics
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from catchsort.core.types import Frame, View
+from catchsort.core.types import Frame
 from catchsort.doctor.finding import Finding
 from catchsort.model.judge import Judge
+from catchsort.model.timing import seconds_each
+from catchsort.pipeline import Job, Pipeline
+from catchsort.protocol.commands import Setup
+from catchsort.settings import BeltSettings, Settings
 from catchsort.simulator.backdrop import Backdrop
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.scene import Scene
-from catchsort.vision.watcher import BeltWatcher
 
 BUSY_SHARE = 0.7
 """The share of each second that sorting may take. The rest absorbs bursts and a hot board's slowing."""
@@ -22,7 +26,7 @@ PER_HOUR = 36_000
 SECONDS_IN_VIEW = 2.5
 LEAST_FPS = 10
 EMPTY_FRAMES = 60
-JUDGE_FOR_MS = 1000
+TIMED_ANIMALS = 5
 SLOW = 3600
 """Animals an hour below which the doctor warns: a crew feeds a belt faster than that by hand."""
 
@@ -34,9 +38,9 @@ class Speed:
     frame_ms: float
     """Watching one frame of empty belt."""
     follow_ms: float
-    """Following one animal across the picture, and measuring it."""
+    """Following one animal across the picture."""
     judge_ms: float
-    """The verdicts from all of an animal's views."""
+    """Judging and measuring it, from all of its views."""
     judge_one_view_ms: float
 
     @property
@@ -62,12 +66,15 @@ def measure_speed(judge: Judge, *, width: int, height: int, fps: float, views: i
         height=height // 2 * 2,
         speed=width / SECONDS_IN_VIEW,
     )
-    idle_ms, _ = _watch(empty_belt(scene, EMPTY_FRAMES), views)
-    busy_ms, animals = _watch(Belt(scene), views)
-    frame_ms = statistics.median(idle_ms)
+    settings = Settings(belt=BeltSettings(views=views))
+    idle, busy = (
+        Pipeline(settings, judge, emit=lambda _: None, stamp=lambda _: ("", False)) for _ in range(2)
+    )
+    idle_ms, _ = _watch(idle, empty_belt(scene, EMPTY_FRAMES))
+    busy_ms, jobs = _watch(busy, Belt(scene))
+    frame_ms = statistics.fmean(idle_ms[EMPTY_FRAMES // 2 :])
     follow_ms = max(0.1, (sum(busy_ms) - frame_ms * len(busy_ms)) / ANIMALS)
-    one_view = [animal[:1] for animal in animals]
-    return Speed(fps, views, frame_ms, follow_ms, _judge_ms(judge, animals), _judge_ms(judge, one_view))
+    return Speed(fps, views, frame_ms, follow_ms, _judge_ms(busy, jobs, views), _judge_ms(busy, jobs, 1))
 
 
 def empty_belt(scene: Scene, frames: int) -> Iterator[Frame]:
@@ -88,23 +95,17 @@ def check_speed(speed: Speed) -> Finding:
     return Finding("speed", "ok", detail)
 
 
-def _watch(frames: Iterable[Frame], views: int) -> tuple[list[float], list[tuple[View, ...]]]:
-    """Each frame's time, and each animal's views."""
-    watcher = BeltWatcher(direction="right", views=views)
-    times, animals = [], []
+def _watch(pipeline: Pipeline, frames: Iterable[Frame]) -> tuple[list[float], list[Job]]:
+    """Each frame's time, and the animals."""
+    setup, times, jobs = Setup(direction="right", mm_per_px=1), [], []
     for frame in frames:
         began = time.perf_counter()
-        animals += [sighting.views for sighting in watcher.update(frame) if sighting.views]
+        jobs += pipeline.watch(frame, setup)
         times.append(1000 * (time.perf_counter() - began))
-    return times, animals
+    return times, jobs
 
 
-def _judge_ms(judge: Judge, animals: Sequence[Sequence[View]]) -> float:
-    times: list[float] = []
-    for views in animals:
-        began = time.perf_counter()
-        judge.judge(views)
-        times.append(1000 * (time.perf_counter() - began))
-        if len(times) >= 3 and sum(times) > JUDGE_FOR_MS:
-            break
-    return statistics.median(times or [0.0])
+def _judge_ms(pipeline: Pipeline, jobs: Sequence[Job], views: int) -> float:
+    pipeline.views = views
+    seconds = seconds_each([partial(pipeline.judge, job) for job in jobs[:TIMED_ANIMALS]])
+    return 1000 * statistics.median(seconds or [0.0])

@@ -9,6 +9,7 @@ from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from catchsort.core.worker import Worker
 from catchsort.protocol.mqtt import LARGEST_PAYLOAD, BrokerError, make_client
@@ -21,6 +22,8 @@ Answer = Future[str | None]
 Receiver = Callable[[str, bytes, bool], None]
 """Takes a message's topic, its payload and whether it was retained. Nothing is read while it runs."""
 
+TOO_LARGE = "Packet too large"
+"""The refusal of a message over the broker's limit, in MQTT's own words."""
 LARGEST_WINDOW = 100
 RETRY_S, SLOW_RETRY_S = 1.0, 10.0
 QUICK_RETRIES = 120
@@ -37,7 +40,7 @@ class Link(Worker):
         self._broker = broker
         self._session: _Session | None = None
         self._failures = 0
-        self._receivers: dict[str, Receiver] = {}
+        self._receivers: dict[str, tuple[Receiver, bool]] = {}
         self.name = broker.name
         self.up = threading.Event()
         """Set while the link is connected and subscribed."""
@@ -46,15 +49,16 @@ class Link(Worker):
         self.connections = 0
         self.oversized = 0
         """Messages that were dropped for their size."""
-        self.subscriptions: Sequence[str] = ()
-        self.on_message: Callable[[str, bytes, bool], None] = lambda topic, payload, retained: None
         self.on_connect: list[Callable[[], None]] = []
         self.identify: Callable[[], tuple[str, str, str]] | None = None
         """Gives the client id, and the topic and payload of the last will."""
 
-    def listen(self, topics: Sequence[str], receive: Receiver) -> None:
-        """Subscribe at every connection from the next on. The topics may have wildcards."""
-        self._receivers = self._receivers | dict.fromkeys(topics, receive)
+    def listen(self, topics: Sequence[str], receive: Receiver, *, echo: bool = True) -> None:
+        """Subscribe at every connection from the next on. The topics may have wildcards.
+
+        Without `echo`, an MQTT 5 broker does not send back what this link publishes.
+        """
+        self._receivers = self._receivers | dict.fromkeys(topics, (receive, echo))
 
     @property
     def connected(self) -> bool:
@@ -98,19 +102,24 @@ class Link(Worker):
         client = make_client(self._broker, client_id, reconnect=False)
         if will:
             client.will_set(will[0], will[1], qos=1, retain=True)
-        self.listen(self.subscriptions, self.on_message)
-        for subscription, receive in self._receivers.items():
+        for subscription, (receive, _) in self._receivers.items():
             client.message_callback_add(subscription, functools.partial(self._message, receive))
         client.on_subscribe = self._subscribed
         client.suppress_exceptions = True  # one in a callback would end paho's thread unseen
         return client
 
-    def _connected(self, client: Client) -> None:
+    def _connected(self, session: "_Session", client: Client) -> None:
         self.fault, self._failures = None, 0
+        wanted = self._receivers.items()
+        if wanted and self._broker.protocol == "5":
+            client.subscribe(
+                [(name, SubscribeOptions(qos=1, noLocal=not echo)) for name, (_, echo) in wanted]
+            )
+        elif wanted:
+            client.subscribe([(name, 1) for name, _ in wanted])
         self.connections += 1
-        if self._receivers:
-            client.subscribe([(subscription, 1) for subscription in self._receivers])
-        else:
+        session.accepted = True  # only now, so that nothing published overtakes the subscriptions
+        if not wanted:
             self.up.set()
         for callback in self.on_connect:
             callback()
@@ -135,7 +144,7 @@ class Link(Worker):
 
 class _Session:
     def __init__(
-        self, client: Client, connected: Callable[[Client], None], ended: Callable[[], None]
+        self, client: Client, connected: Callable[["_Session", Client], None], ended: Callable[[], None]
     ) -> None:
         self._client, self._connected, self._ended = client, connected, ended
         self._answers: dict[int, Answer] = {}
@@ -168,7 +177,7 @@ class _Session:
         data = payload.encode()
         if PUBLISH_OVERHEAD + len(topic.encode()) + len(data) > self._largest_packet:
             refusal: Answer = Future()  # the broker would hang up, and leave others unanswered
-            refusal.set_result("Packet too large")
+            refusal.set_result(TOO_LARGE)
             return refusal
         return self._meet(0 if self.over.is_set() else self._client.publish(topic, data, 1, retain).mid)
 
@@ -209,8 +218,7 @@ class _Session:
             return
         self.receive_maximum = getattr(properties, "ReceiveMaximum", 2 * LARGEST_WINDOW)
         self._largest_packet = getattr(properties, "MaximumPacketSize", self._largest_packet)
-        self.accepted = True
-        self._connected(client)
+        self._connected(self, client)
 
 
 def _ending(reason: ReasonCode) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -91,7 +92,7 @@ class GateSettings(Table):
     encoder: EncoderSettings | None = None
     plc: PlcSettings | None = None
 
-    @property
+    @cached_property
     def wiring(self) -> tuple[Section, ...]:
         """The sections. A gate with its own pins is one."""
         return self.sections or (Section(pins=self.pins, coils=self.coils),)
@@ -99,6 +100,11 @@ class GateSettings(Table):
     @property
     def lanes(self) -> list[str]:
         return self.wiring[0].lanes
+
+    @property
+    def encoded(self) -> bool:
+        """Whether something other than the camera measures the belt's travel."""
+        return self.encoder is not None or (self.plc is not None and self.plc.position_register is not None)
 
     @model_validator(mode="after")
     def _sections_fit(self) -> "GateSettings":

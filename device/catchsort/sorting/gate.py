@@ -1,170 +1,263 @@
-"""Drives the gate on a thread of its own, so that nothing else can make it late or hold it open."""
+"""The sorter of a belt or a chute: it opens each animal's lane, and says where the animal really went."""
 
-import logging
+import math
 import threading
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
-
-import cv2
+from collections import deque
 
 from catchsort.core.animal import Animal
-from catchsort.core.errors import GateError
+from catchsort.core.observation import Motion, Observation
 from catchsort.core.reasons import Reason
-from catchsort.core.types import Direction
-from catchsort.core.verdict import CHECK
-from catchsort.settings import GateSettings
-from catchsort.sorting.lanes import Choice
-from catchsort.sorting.outputs.gpio import GpioOutputs
-from catchsort.sorting.schedule import STOPPED, Passage, Schedule
+from catchsort.core.verdict import CHECK, PASS
+from catchsort.settings import GateSettings, LaneSettings
+from catchsort.sorting.belt_map import BeltMap, Thing
+from catchsort.sorting.lanes import Choice, choose_lane
+from catchsort.sorting.layout import Layout
+from catchsort.sorting.outputs.base import Outputs
+from catchsort.sorting.passage import Passage
+from catchsort.sorting.position.arrival import Arrival, DownChute, WithBelt
+from catchsort.sorting.position.odometer import Odometer, Position
+from catchsort.sorting.schedule import Opening, Schedule, mark
+from catchsort.sorting.sorter import Judged, Result
+from catchsort.sorting.trouble import Trouble
 
-log = logging.getLogger(__name__)
-
-BLIND_S = 0.5
-"""With no newer frame than this, the belt may have done anything."""
-STILL_PX_S = 5.0
-TEST_S = 0.5
-NO_SCALE = "the gate needs a calibrated scale"
-DEMO = Reason.DEMO
-POSITION_LOST = "position lost"
-BELT_STOPPED = "the belt stopped"
-
-
-@dataclass(frozen=True)
-class BeltReading:
-    time: float
-    travel: float
-    speed: float
-    known: bool
+LATE_S = 0.01
+STILL_MM_S = MOVED_MM = 5.0
+LONGEST_WAIT_S = 0.02
+"""Between steps while anything is near the gate, since the belt may change its speed."""
+LOOK_AHEAD_S, LOOK_AHEAD_BODIES = 0.15, 3
+MOST_THINGS = 1000
+CLEAR_FOR_S = 10.0
+"""With no scale, how long the view must have been empty for the belt up to the gate to be taken as empty."""
 
 
 class Gate:
+    """`odometer` is None on a chute, where each animal has its own speed."""
+
     def __init__(
-        self, settings: GateSettings, outputs: GpioOutputs, clock: Callable[[], float] = time.monotonic
+        self, settings: GateSettings, lanes: LaneSettings, outputs: Outputs, odometer: Odometer | None
     ) -> None:
-        self._settings, self._outputs, self._clock = settings, outputs, clock
-        self._schedule = Schedule(settings)
-        self._belt = BeltReading(float("-inf"), 0, 0, known=False)
-        self._moved_at = float("-inf")
-        self._test: tuple[str, float] | None = None
-        self._changed = threading.Condition()
-        self._stopped = False
-        self._thread = threading.Thread(target=self._run, name="gate", daemon=True)
-        self.fault: str | None = None
+        assert settings.distance_mm is not None
+        self._settings, self._rules, self.outputs = settings, lanes, outputs
+        self._arrival: Arrival
+        if odometer is None:
+            self._arrival = odometer = DownChute(settings.distance_mm)
+        else:
+            self._arrival = WithBelt(settings.distance_mm, odometer)
+        self._odometer, self._map, self._trouble = odometer, BeltMap(self._arrival), Trouble()
+        self._lock = threading.Lock()
+        self._layout: Layout | None = None
+        self.unfit: Reason | None = None
+        self._halted: Reason | None = None
+        self._unjudged: deque[Passage] = deque()
+        self._results: list[Result] = []
+        self._near: list[Thing] = []
+        self._openings: list[Opening] | None = None
+        """None when the schedule must be made again."""
+        self._now = self._moved_at = self._unmapped_at = -math.inf
+        self._moved_from = self._longest = 0.0
+        self._breaks = 0
 
-    @property
-    def real(self) -> bool:
-        return self._outputs.real
+    def faults(self, now: float) -> list[str]:
+        unfit, layout = self.unfit and self.unfit.value, self._layout
+        if self.unfit is Reason.UNPREDICTABLE and layout is not None:
+            farthest = self._arrival.farthest_views * layout.view_mm
+            unfit = f"the gate is too far down the chute: gate.distance_mm may be {farthest:.0f} at most"
+        return [*filter(None, [unfit, self.outputs.fault, self._odometer.fault]), *self._trouble.faults(now)]
 
-    @property
-    def alive(self) -> bool:
-        return self._thread.is_alive()
+    def loaded(self, now: float) -> bool:
+        with self._lock:
+            moving = now - self._moved_at < self._settings.longest_stop_s
+            return now - self._unmapped_at < CLEAR_FOR_S or bool(
+                self._waiting() or (moving and self._map.things)
+            )
 
-    def follow(self, belt: BeltReading) -> None:
-        """Called for every frame."""
-        with self._changed:
-            self._belt = belt
-            if belt.speed > STILL_PX_S:
-                self._moved_at = belt.time
-            if self._schedule.passages:
-                self._changed.notify()
+    def restart(self, *, scaled: bool) -> None:
+        with self._lock:
+            self._use(None)
+            self.unfit = None if scaled else Reason.NO_SCALE
 
-    def restart_odometer(self) -> None:
-        """The next reading counts from zero again."""
-        with self._changed:
-            self._schedule.fail(POSITION_LOST)
-            for passage in self._schedule.passages:
-                passage.front -= self._belt.travel
-                passage.centre -= self._belt.travel
-                passage.back -= self._belt.travel
-            self._belt = BeltReading(self._belt.time, 0, 0, known=False)
-            self._changed.notify()
+    def see(self, time: float, observation: Observation, layout: Layout | None) -> list[Animal]:
+        with self._lock:
+            if changed := layout != self._layout:
+                self._use(layout)
+                self._moved_at = time
+            if layout is None:
+                self._unmapped_at = time if observation.detections else self._unmapped_at
+            elif observation.detections is not None:
+                motion, scale = observation.motion, layout.mm_per_px
+                measured = motion.measured and not changed  # a new counter's travel starts afresh
+                self._odometer.see(time, Motion(motion.travel * scale, motion.speed * scale, measured))
+                self._map.see(time, observation, layout, self._odometer.position(time).blind)
+                self._openings = None
+            # Animals are on the map before they are judged, so that none slips through with a neighbour.
+            self._unjudged.extend(map(self._admit, observation.animals))
+        return list(observation.animals)
 
-    def admit(self, sighting: Animal, direction: Direction, mm_per_px: float | None) -> Passage:
-        """Called before the animal is judged, so that it cannot slip through with a neighbour."""
-        if mm_per_px is None:
-            return Passage(0, 0, 0, failure=NO_SCALE)
-        centre = sighting.travel + (self._settings.distance_mm or 0) / mm_per_px
-        front = centre - sighting.extent * _share_ahead(sighting, direction)
-        passage = Passage(front, centre, front + sighting.extent)
-        with self._changed:
-            passage.failure = STOPPED if self._stopped else None
-            self._schedule.admit(passage)
-            self._changed.notify()
+    def judged(self, judged: Judged) -> None:
+        choice = choose_lane(judged.verdict, judged.size, self._rules)
+        if choice.lane != CHECK and choice.lane not in self._settings.lanes:  # a rule's lane always is
+            choice = Choice(CHECK, Reason.NO_PASS_LANE if choice.lane == PASS else Reason.NO_REJECT_LANE)
+        with self._lock:
+            passage = self._unjudged.popleft()
+            passage.choice, self._openings = choice, None
+            self._results.append(Result(judged, choice, passage.settled))
+            self._settle(passage)
+
+    def results(self) -> list[Result]:
+        with self._lock:
+            results, self._results = self._results, []
+        return results
+
+    def halt(self, why: Reason | None) -> None:
+        with self._lock:
+            self._halted = why
+            if why is not None:
+                self._fail(why)
+                self.outputs.set([None] * len(self._settings.wiring))
+
+    def step(self, now: float) -> float | None:
+        with self._lock:
+            self._now, position = now, self._odometer.position(now)
+            self._note_crossings(position)
+            self._notice_trouble(position)
+            if self._openings is None:
+                self._openings = self._plan(position)
+            lanes, wait = self._lanes(self._openings, position)
+            self.outputs.set(lanes)
+            return min(wait, LONGEST_WAIT_S) if self._near or self.outputs.fault else None
+
+    def _use(self, layout: Layout | None) -> None:
+        """What has left the view lies well ahead of any animal still to come, so the map can start afresh."""
+        self._fail(Reason.POSITION_LOST)
+        if self._map.things:
+            self._unmapped_at = self._now
+        self._layout, self._map, self._openings = layout, BeltMap(self._arrival), None
+        if layout is not None:
+            too_far = (self._settings.distance_mm or 0) > self._arrival.farthest_views * layout.view_mm
+            self.unfit = Reason.UNPREDICTABLE if too_far else None
+
+    def _admit(self, animal: Animal) -> Passage:
+        passage, failure = Passage(), self._halted or self.unfit
+        if self._layout is None:
+            failure = failure or Reason.POSITION_LOST
+        else:
+            body = self._map.admit(
+                animal, passage, self._layout, self._odometer.position(animal.time).blind
+            ).body
+            self._longest, self._openings = max(body.length, 0.9 * self._longest), None
+        if failure:
+            self._end(passage, failure)
         return passage
 
-    def decide(self, passage: Passage, choice: Choice, *, demo: bool) -> None:
-        with self._changed:
-            if demo and self.real:
-                choice = Choice(CHECK, DEMO)
-            elif choice.lane != CHECK and choice.lane not in self._settings.pins:
-                choice = Choice(CHECK, Reason(f"the gate has no {choice.lane} lane"))
-            passage.choice = choice
-            self._changed.notify()
+    def _waiting(self) -> list[tuple[Thing, Passage]]:
+        """The animals whose lane can still change."""
+        return [
+            (thing, thing.passage) for thing in self._map.things if thing.passage and not thing.passage.over
+        ]
 
-    def test(self, lane: str) -> None:
-        if lane not in self._settings.pins:
-            raise GateError(f"The gate has no lane called {lane}.")
-        with self._changed:
-            if self._schedule.busy or (self._schedule.passages and self._belt.speed > STILL_PX_S):
-                raise GateError("An animal is on its way to the gate. Try again on an empty belt.")
-            self._test = lane, self._clock() + TEST_S
-            self._changed.notify()
+    def _plan(self, position: Position) -> list[Opening]:
+        settings, travel = self._settings, position.travel
+        moving = max(position.speed, 0) * (settings.lead_ms + settings.hold_ms) / 1000
+        gone = [
+            thing
+            for thing in self._map.things
+            if thing.extent.back + thing.extent.slack + moving + settings.blind_travel_mm < travel
+            and (thing.passage is None or thing.passage.over)
+        ]
+        self._map.remove(gone)
+        for thing in (excess := self._map.things[:-MOST_THINGS]):  # animals walk over a belt that stands
+            if thing.passage is not None:
+                self._end(thing.passage, Reason.TOO_MANY)
+        self._map.remove(excess)
+        ahead = LOOK_AHEAD_BODIES * (self._longest + moving) + max(position.speed, 0) * LOOK_AHEAD_S
+        self._near = self._map.within(travel + ahead)
+        return Schedule(settings, self._near, position.speed, position.blind).openings
 
-    def step(self) -> float | None:
-        """Set the outputs for this moment. Returns how long they can stay so; None is until told."""
-        now, belt = self._clock(), self._belt
-        if not belt.known or now - belt.time > BLIND_S:
-            self._schedule.fail(POSITION_LOST)
-        elif belt.time - self._moved_at > self._settings.longest_stop_s:
-            self._schedule.fail(BELT_STOPPED)  # live animals walk away from where they were seen
-        step = self._schedule.step(belt.travel + belt.speed * min(now - belt.time, BLIND_S), belt.speed)
-        lane, wait = step.lane, min(step.wait, BLIND_S / 10) if self._schedule.busy else None
-        if self._test and (now >= self._test[1] or self._schedule.busy):
-            self._test = None
-        if self._test:
-            lane, wait = self._test[0], self._test[1] - now
-        if lane != self._outputs.lane or self.fault:
-            return self._set(lane, wait)
-        return wait
+    def _lanes(self, openings: list[Opening], position: Position) -> tuple[list[str | None], float]:
+        """The lane for each section, and the seconds until that changes if the belt keeps its speed."""
+        lanes: list[str | None] = [None] * len(self._settings.wiring)
+        travel, speed = position.travel, position.speed
+        if speed < STILL_MM_S:  # nothing needs a lane, and what reads as a stop may be a fault
+            return lanes, math.inf
+        jitter, edges = speed * LATE_S, [math.inf]
+        # Where two windows overlap, the nearer animal has the last word.
+        for opening in sorted(openings, key=lambda each: -abs(each.thing.body.centre - travel)):
+            passage, body = opening.thing.passage, opening.thing.body
+            assert passage is not None
+            if not passage.opened and opening.start <= travel <= opening.latest and position.fresh:
+                passage.opened, passage.late = True, travel - opening.start > jitter
+            elif travel < opening.start - max(jitter, body.length / 4):  # the belt has backed up
+                passage.opened = False
+            for section, (start, end) in opening.windows.items():
+                edges += (start, end, mark(body, self._settings))
+                held = jitter if self.outputs.lanes[section] == opening.lane else 0
+                if passage.opened and start - held <= travel < end:
+                    lanes[section] = opening.lane
+        return lanes, (min(edge for edge in edges if edge > travel) - travel) / speed
 
-    def _set(self, lane: str | None, wait: float | None) -> float | None:
-        try:
-            self._outputs.set(lane)
-        except GateError as error:
-            self.fault = str(error)
-            self._schedule.fail("gate fault")
-            return BLIND_S / 10  # keep trying to reach rest
-        self.fault = None
-        return wait
+    def _note_crossings(self, position: Position) -> None:
+        """An animal takes the lane that is open in its section, whatever was planned for it."""
+        for thing, passage in self._waiting():
+            line = mark(thing.body, self._settings)
+            if position.travel < line:
+                if passage.taken is not None:  # the reckoning had run ahead of a belt that slowed
+                    passage.taken = self._openings = None
+                continue
+            if passage.taken is None:
+                passage.taken = self._open_lane(thing)
+                passage.late = passage.late or not passage.opened
+                if passage.choice is None:
+                    passage.obstacle = Reason.NOT_JUDGED
+                elif not position.fresh:
+                    passage.obstacle = passage.obstacle or Reason.POSITION_LOST
+            if position.measured >= line or position.travel >= thing.body.back + thing.body.length:
+                self._end(passage, None)
 
-    def _run(self) -> None:
-        with self._changed:
-            try:
-                while not self._stopped:
-                    self._changed.wait(self.step())
-            finally:
-                self._stopped = True
-                self._schedule.fail(STOPPED)
-                self._outputs.close()
+    def _notice_trouble(self, position: Position) -> None:
+        self._moved_from = min(self._moved_from, position.travel)
+        if position.travel - self._moved_from > MOVED_MM:
+            self._moved_from, self._moved_at = position.travel, self._now
+        if self.outputs.fault:
+            self._fail(Reason.GATE_FAULT)
+        elif position.breaks != self._breaks:
+            self._fail(Reason.POSITION_LOST)
+        elif self._now - self._moved_at > self._settings.longest_stop_s:
+            self._fail(Reason.BELT_STOPPED)  # live animals walk away from where they were seen
+        self._breaks = position.breaks
+        for thing, passage in self._waiting():
+            if passage.opened:
+                continue
+            if position.blind - thing.blind > self._settings.blind_travel_mm:
+                self._end(passage, Reason.POSITION_LOST)
+            elif (
+                thing.body.slack > thing.body.length / 2
+                and thing.body.front - thing.body.slack < position.travel
+            ):
+                self._end(passage, Reason.UNPREDICTABLE)
 
-    def start(self) -> None:
-        self._thread.start()
+    def _fail(self, why: Reason) -> None:
+        """Send every animal on its way to `check`, but for one that the gate can no longer shut out."""
+        for thing, passage in self._waiting():
+            if passage.opened and passage.taken is None and why is not Reason.GATE_FAULT:
+                travel, speed = self._odometer.position(self._now)[:2]
+                if travel + speed * (self._settings.lead_ms / 1000 + LATE_S) >= mark(
+                    thing.body, self._settings
+                ):
+                    passage.taken, passage.late = self._open_lane(thing), True
+            self._end(passage, why)
 
-    def stop(self) -> None:
-        """The gate is at rest when this returns."""
-        with self._changed:
-            self._stopped = True
-            self._changed.notify()
-        self._thread.join(2)
+    def _open_lane(self, thing: Thing) -> str:
+        core = thing.body.core()
+        sections = zip(self._settings.wiring, self.outputs.lanes, strict=True)
+        lanes = [lane or CHECK for section, lane in sections if core.reaches(section.span)]
+        return lanes[len(lanes) // 2] if lanes else CHECK
 
+    def _end(self, passage: Passage, failure: Reason | None) -> None:
+        if not passage.over:
+            passage.failure, passage.over, self._openings = failure, True, None
+            self._settle(passage)
 
-def _share_ahead(sighting: Animal, direction: Direction) -> float:
-    """How much of an animal's extent lies ahead of its centre. A thin tail puts that far from a half."""
-    mask = sighting.views[0].mask if sighting.views else None
-    if mask is None or not (moments := cv2.moments(mask, binaryImage=True))["m00"]:
-        return 0.5
-    x, y, width, height = cv2.boundingRect(mask)
-    start, size, moment = (x, width, "m10") if direction in ("left", "right") else (y, height, "m01")
-    share = (moments[moment] / moments["m00"] + 0.5 - start) / size
-    return share if direction in ("left", "up") else 1 - share
+    def _settle(self, passage: Passage) -> None:
+        if (outcome := passage.outcome) is not None:
+            self._trouble.note(outcome, self._now)
+            passage.settled.set_result(outcome)

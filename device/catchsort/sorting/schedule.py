@@ -1,161 +1,114 @@
-"""Decides which lane is open, from the animals between the centre line and the gate.
+"""Decides over which stretch of travel each section opens which lane. No threads, pins or clocks here.
 
-There are no threads, pins or clocks here. Places are readings of the belt's odometer, in pixels.
+An animal needs its lane open for its core. A lane stays shut to the whole of anything that was not judged
+fit for it, and to the core of any animal that is going elsewhere. So a doubtful pair sends its own two to
+`check`, and their neighbours only if the gate cannot move between them either.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
+from catchsort.core.reasons import Reason
 from catchsort.core.verdict import CHECK, REJECT
 from catchsort.settings import GateSettings
-from catchsort.sorting.lanes import Choice
+from catchsort.sorting.belt_map import Thing
+from catchsort.sorting.layout import Footprint
 
-Firing = Literal["fired", "late", "missed", "none"]
-
-LATE_S = 0.01
-TOO_CLOSE = "too close to another animal"
-NOT_JUDGED = "not judged before the gate"
-STOPPED = "the station stopped"
-TOO_LATE = "the gate was too late"
-MOST_PASSAGES = 1000
+SPECK = 0.15
+"""Something shorter than this share of an animal is no reason to hold it back."""
+PUSHED_AT = 0.2
+"""How far behind its centre, as a share of its length, a pusher has done with an animal."""
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """Where an animal really went."""
+class Opening:
+    """Places are those at which the outputs are switched, so they lie ahead by the gate's lead."""
 
+    thing: Thing
     lane: str
-    reason: str | None
-    gate: Firing
-
-
-@dataclass(eq=False)
-class Passage:
-    """One animal's way to the gate."""
-
-    front: float
-    centre: float
-    back: float
-    """What the odometer will read when each of these is at the gate."""
-    choice: Choice | None = None
-    """None until it is judged."""
-    served: Outcome | None = None
-    """What the gate is doing for it, while it is in the gate."""
-    failure: str | None = None
-    """Why the gate cannot serve it. It then only keeps its neighbours from other lanes."""
-    left: bool = False
-
-    @property
-    def outcome(self) -> Outcome | None:
-        """None while that can still change."""
-        if self.choice is None or not (self.left or self.failure):
-            return None
-        if self.failure is None and self.served is not None:
-            return self.served
-        return unserved(self.choice, self.failure or TOO_LATE)
-
-    @property
-    def lane(self) -> str | None:
-        if self.failure:
-            return CHECK
-        known = self.served or self.choice
-        return known.lane if known else None
-
-
-def unserved(choice: Choice, why: str) -> Outcome:
-    """The outcome when the gate stays at rest."""
-    return Outcome(CHECK, choice.reason, "none") if choice.lane == CHECK else Outcome(CHECK, why, "missed")
-
-
-@dataclass(frozen=True)
-class Step:
-    lane: str | None
-    """None is rest."""
-    wait: float
-    """Seconds until that may change, if the belt keeps its speed."""
+    start: float
+    latest: float
+    """Opened after this, the lane would miss the animal."""
+    windows: dict[int, tuple[float, float]]
+    """For each section, from where to where it is open."""
 
 
 class Schedule:
-    def __init__(self, settings: GateSettings) -> None:
-        self._settings = settings
-        self.passages: list[Passage] = []
+    """Holds for one speed of the belt. `blind` is the odometer's blind travel so far."""
 
-    def admit(self, passage: Passage) -> None:
-        self.passages.append(passage)
-        self.passages.sort(key=lambda each: each.front)
-        if len(self.passages) > MOST_PASSAGES:  # animals walk over a belt that stands still
-            self.passages.pop(0).failure = "too many animals before the gate"
+    def __init__(self, settings: GateSettings, things: Sequence[Thing], speed: float, blind: float) -> None:
+        self._settings, self._things, self._blind = settings, things, blind
+        self._lead, self._hold = (max(speed, 0) * ms / 1000 for ms in (settings.lead_ms, settings.hold_ms))
+        self._spans = [section.span for section in settings.wiring]
+        self._lanes = {thing: _lane(thing) for thing in things}
+        while (openings := self._try()) is None:
+            pass
+        self.openings = openings
 
-    def fail(self, why: str) -> None:
-        """Send every animal on its way to `check`."""
-        for passage in self.passages:
-            passage.failure = passage.failure or why
+    def _try(self) -> list[Opening] | None:
+        """None if an animal had to be held back, which may hold back another."""
+        wanting = [(thing, lane) for thing, lane in self._lanes.items() if lane != CHECK]
+        found = [self._opening(thing, lane) for thing, lane in wanting]
+        for (thing, _), opening in zip(wanting, found, strict=True):
+            assert thing.passage is not None
+            thing.passage.obstacle = opening if isinstance(opening, Reason) else None
+            if isinstance(opening, Reason):
+                self._lanes[thing] = CHECK
+        openings = [opening for opening in found if isinstance(opening, Opening)]
+        return openings if len(openings) == len(found) else None
 
-    @property
-    def busy(self) -> bool:
-        return any(passage.failure is None for passage in self.passages)
-
-    def step(self, travel: float, speed: float) -> Step:
-        # A flap takes `lead` to move and is left alone for `hold` more: that is how far apart two
-        # animals must be to take different lanes.
-        lead, hold = (max(speed, 0) * ms / 1000 for ms in (self._settings.lead_ms, self._settings.hold_ms))
-        for passage in self.passages:
-            passage.left = travel >= passage.back + hold
-        self.passages = [passage for passage in self.passages if not passage.left]
-        group = self._inseparable(lead + hold)
-        # Once the gate has moved for an animal, the odometer's jitter must not make it chatter.
-        reached = {p: travel + lead + (max(speed, 0) * LATE_S if p.served else 0) for p in group}
-        here = [passage for passage in group if reached[passage] >= passage.front]
-        for passage in here:
-            if passage.choice is None and travel >= passage.centre:
-                passage.failure = passage.failure or NOT_JUDGED
-        # One that is still far off is likely to be judged in time; one in the gate counts as doubtful.
-        lane = _most_cautious({p.lane or CHECK for p in here} | {p.lane for p in group if p.lane})
-        firing = False
-        for passage in here:
-            overdue = reached[passage] - self._aim(passage)
-            if overdue >= 0 and passage.choice is not None and passage.failure is None:
-                _serve(passage, passage.choice, lane, late=overdue > speed * LATE_S, past=travel)
-                firing = firing or passage.failure is None
-        edges = [
-            edge - travel
-            for p in self.passages
-            for edge in (p.front - lead, self._aim(p) - lead, p.back + hold)
-            if edge > travel
+    def _opening(self, thing: Thing, lane: str) -> Opening | Reason:
+        assert thing.passage is not None
+        body, core, lead, hold = thing.body, thing.body.core(), self._lead, self._hold
+        aim = body.front if self._settings.aim == "front" else body.centre
+        first, last = max(aim, core.front) - lead, core.back + hold
+        barred = [
+            (other, area) for other in self._things if (area := self._barred(other, thing, lane)) is not None
         ]
-        wait = min(edges) / speed if edges and speed > 0 else float("inf")
-        return Step(lane if firing and lane != CHECK else None, wait)
+        windows = {}
+        for section, span in enumerate(self._spans):
+            if not body.reaches(span):
+                continue
+            start, end = aim - body.slack - lead, body.back + body.slack + hold
+            for other, area in barred:
+                if not area.reaches(span):
+                    continue
+                slack = area.slack + self._blind - other.blind
+                shut_by, free_from = area.front - slack - lead, area.back + slack + hold
+                if free_from <= first:
+                    start = max(start, free_from)
+                elif shut_by >= last or (thing.passage.opened and shut_by > first):
+                    end = min(end, shut_by)
+                elif core.reaches(span):
+                    return Reason.NOT_CLEAR if other.passage is None else Reason.TOO_CLOSE
+                else:
+                    break  # only a limb lies in this section
+            else:
+                windows[section] = start, end
+        if not any(core.reaches(self._spans[section]) for section in windows):
+            return Reason.NO_SECTION
+        start = min(start for start, _ in windows.values())
+        return Opening(thing, lane, start, mark(body, self._settings) - lead, windows)
 
-    def _aim(self, passage: Passage) -> float:
-        return passage.front if self._settings.aim == "front" else passage.centre
-
-    def _inseparable(self, gap: float) -> list[Passage]:
-        """The first animal, and all that follow it with no room for the gate to move."""
-        group: list[Passage] = []
-        end = float("-inf")
-        for passage in self.passages:
-            if group and passage.front > end + gap:
-                break
-            group.append(passage)
-            end = max(end, passage.back)
-        return group
+    def _barred(self, other: Thing, thing: Thing, lane: str) -> Footprint | None:
+        """The part of another thing that must not meet this animal's lane."""
+        if self._lanes[other] == lane:
+            return None
+        if other.passage is None:
+            size = max(other.extent.length, other.extent.width)
+            harmless = lane == REJECT or size < SPECK * max(thing.body.length, thing.body.width)
+            return None if harmless else other.extent
+        fit = lane == REJECT or (other.passage.choice is not None and other.passage.choice.lane == lane)
+        return other.body.core() if fit else other.extent
 
 
-def _most_cautious(lanes: set[str]) -> str:
-    """Of two ordinary lanes neither is right for both animals, so they go to `check`."""
-    if REJECT in lanes:
-        return REJECT
-    return next(iter(lanes)) if len(lanes) == 1 else CHECK
+def mark(body: Footprint, settings: GateSettings) -> float:
+    """The travel at which an animal has taken a lane."""
+    return body.centre + (0 if settings.aim == "front" else PUSHED_AT * body.length)
 
 
-def _serve(passage: Passage, choice: Choice, lane: str, *, late: bool, past: float) -> None:
-    reason = choice.reason if lane == choice.lane else TOO_CLOSE
-    if passage.served is not None:
-        if passage.served.lane != lane:  # the gate moves with the animal in it
-            passage.served = Outcome(lane, reason, "late")
-    elif lane == CHECK:
-        passage.served = Outcome(lane, reason, "none")
-    elif late and past >= (passage.centre + passage.back) / 2:
-        passage.failure = TOO_LATE
-    else:
-        passage.served = Outcome(lane, reason, "late" if late else "fired")
+def _lane(thing: Thing) -> str:
+    passage = thing.passage
+    if passage is None or passage.choice is None or passage.failure:
+        return CHECK
+    return passage.taken or passage.choice.lane

@@ -7,11 +7,11 @@ from click.testing import CliRunner
 
 from catchsort import settings
 from catchsort.cli import main
+from catchsort.core.lock import sole_use
 from catchsort.doctor import camera
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.recording import record
 from catchsort.simulator.scene import Scene
-from catchsort.station.daemon import sole_use
 from tests.support.cameras import fake_picamera2, make_video
 from tests.support.models import colour_model
 from tests.support.mosquitto import Mosquitto
@@ -76,7 +76,7 @@ def test_a_camera_on_automatic_gets_a_warning(monkeypatch):
 
 
 def test_a_running_station_keeps_its_camera_and_gate(video, tmp_path):
-    with sole_use(tmp_path / "state"):
+    with sole_use(tmp_path / "state", "station"):
         _, checks = doctor("--source", video, "--fire")
     assert "systemctl stop" in checks["station"]["fix"]
     assert not {"camera", "gate"} & checks.keys()

@@ -76,7 +76,7 @@ def test_a_model_check_that_outlasts_the_commands_lifetime_still_gets_its_answer
                 wait_for(lambda: sum("roll_back" in c["body"] for c in heard.payloads("command")) > 1)
             calls.append(request.check_only)
 
-        monkeypatch.setattr(station.stages.registry, "change", slowly)
+        monkeypatch.setattr(station.registry, "change", slowly)
         wait_for(lambda: heard.payloads("status"))
         result = catchsort(
             "install", "--roll-back", "--station", "deck-1", "--broker", broker.url, "--state", tmp_path
@@ -97,7 +97,7 @@ def test_a_retained_command_is_not_run(broker, tmp_path):
     with Listener(broker.url) as heard, running(settings_for(tmp_path, broker.url), HandCamera()) as station:
         wait_for(lambda: any(status["state"] != "offline" for status in heard.payloads("status")))
         commander.channel("deck-1", key).send(Ping())
-        assert station.stages.totals().lot == "new"
+        assert station.events.totals().lot == "new"
     commander.link.stop()
 
 

@@ -1,309 +1,276 @@
+"""The gate against a belt of boxes. Each test checks where the animals physically go."""
+
+import math
 import random
-import sys
-import time
-from unittest import mock
 
 import numpy as np
 import pytest
-from gpiozero.pins.mock import MockFactory
 
 from catchsort.core.animal import Animal
-from catchsort.core.errors import GateError
-from catchsort.core.types import View
-from catchsort.settings import GateSettings
-from catchsort.sorting.gate import DEMO, NO_SCALE, BeltReading, Gate
-from catchsort.sorting.lanes import Choice
-from catchsort.sorting.outputs.gpio import GpioOutputs
-from catchsort.sorting.schedule import NOT_JUDGED, TOO_CLOSE, Outcome
-from tests.support.mosquitto import wait_for
+from catchsort.core.reasons import Reason
+from catchsort.sorting.layout import Layout, Patch
+from tests.support.paper_belt import FOUR, VIEW, Box, PaperBelt
 
-PINS = {"pass": 17, "reject": 27, "big": [17, 22]}
+FIRED = {lane: (lane, None, "fired") for lane in ("pass", "reject")}
+TOO_CLOSE = ("check", Reason.TOO_CLOSE, "none")
+NOT_CLEAR = ("check", Reason.NOT_CLEAR, "none")
+LOST = ("check", Reason.POSITION_LOST, "missed")
 
 
-class Bench:
-    """A gate 500 px past the line on a belt at 1000 px/s, with 100 px animals and a clock that steps."""
-
-    def __init__(self, **settings):
-        self.settings = GateSettings(
-            **{"distance_mm": 250, "pins": PINS, "lead_ms": 20, "hold_ms": 10} | settings
-        )
-        self.pins = MockFactory()
-        self.outputs = GpioOutputs(self.settings, self.pins)
-        self.gate = Gate(self.settings, self.outputs, clock=lambda: self.ms / 1000)
-        self.ms, self.travel, self.speed, self.known, self.camera = 0, 0.0, 1000.0, True, True
-        self.moves = []
-        self.run(1)
-        self.ms, self.travel = 0, 0.0
-
-    def cross(self, lane=None, extent=100, ago=0):
-        sighting = Animal(0, self.ms / 1000, 0, 0, (), travel=self.travel - ago, extent=extent)
-        passage = self.gate.admit(sighting, "right", 0.5)
-        if lane:
-            self.judge(passage, lane)
-        return passage
-
-    def judge(self, passage, lane, demo=False):
-        self.gate.decide(passage, Choice(lane, "doubtful" if lane == "check" else None), demo=demo)
-
-    def run(self, ms, awake=True):
-        for _ in range(ms):
-            if self.camera and self.ms % 20 == 0:
-                self.gate.follow(BeltReading(self.ms / 1000 - 1e-9, self.travel, self.speed, self.known))
-            if awake:
-                self.gate.step()
-            if self.outputs.lane != (self.moves[-1][1] if self.moves else None):
-                self.moves.append((self.ms, self.outputs.lane))
-            self.ms += 1
-            self.travel += self.speed / 1000
-
-    def levels(self):
-        return {pin: bool(self.pins.pin(pin).state) for pin in (17, 22, 27)}
+def run(*boxes, **options):
+    """Whatever else a test checks, no event may differ from where its animal went."""
+    belt = PaperBelt(list(boxes), **options).run()
+    for box in boxes:
+        assert box.lane == "pass" or "pass" not in box.fate.exposed_to
+        assert box.result is None or box.outcome.lane == box.fate.lane
+    return belt
 
 
-def test_opens_for_the_animal_and_rests_again():
-    bench = Bench()
-    passage = bench.cross("big")
-    bench.run(500)
-    assert bench.levels() == {17: True, 22: True, 27: False} and passage.outcome is None
-    bench.run(500)
-    assert bench.moves == [(430, "big"), (560, None)]
-    assert passage.outcome == Outcome("big", None, "fired") and not any(bench.levels().values())
+def between(start, end, inside, outside=None):
+    return lambda time: inside if start <= time < end else outside
 
 
-@pytest.mark.parametrize(("direction", "turns"), [("right", 0), ("up", 1), ("left", 2), ("down", 3)])
-def test_a_lopsided_animal_is_met_at_its_true_front(direction, turns):
-    mask = np.zeros((30, 70), np.uint8)
-    mask[5:25, 10:30] = mask[14:16, 30:60] = 255  # its thin tail leads, to the right
-    mask = np.ascontiguousarray(np.rot90(mask, turns))
-    passage = Bench().gate.admit(Animal(0, 0, 0, 0, (View(mask, mask),), extent=100), direction, 0.5)
-    assert (passage.front, passage.centre, passage.back) == pytest.approx((426.5, 500, 526.5), abs=0.1)
+def ramp(*points):
+    return lambda time: float(np.interp(time, points[::2], points[1::2]))
 
 
-def test_a_pusher_aims_at_the_centre():
-    bench = Bench(aim="centre")
-    bench.cross("reject")
-    bench.run(1000)
-    assert bench.moves == [(480, "reject"), (560, None)]
+@pytest.mark.parametrize(("aim", "opens"), [("front", 1870), ("centre", 1970)])
+def test_opens_ahead_of_the_animal_and_rests_after_it(aim, opens):
+    belt = run(box := Box(500), gate={"aim": aim})
+    assert [lane for _, lane in belt.moves()] == ["pass", "check"] and box.told == FIRED["pass"]
+    assert [time for time, _ in belt.moves()] == pytest.approx([opens, 2130], abs=4)
+
+
+@pytest.mark.parametrize(
+    ("direction", "x", "y", "expected"),
+    [
+        ("right", 60, 30, Patch(6, -2, 16, 28, 0)),
+        ("left", 60, 30, Patch(2, -6, 16, 28, 0)),
+        ("down", 30, 50, Patch(8, -4, 38, 46, 0)),
+        ("up", 30, 50, Patch(4, -8, 38, 46, 0)),
+    ],
+)
+def test_a_lopsided_animal_is_measured_from_the_line_and_the_regions_edge(direction, x, y, expected):
+    animal = Animal(0, 0, x, y, (), reach=(1, 2, 3, 4))
+    assert Layout((10, 20, 100, 60), direction, 2).of_animal(animal) == expected
 
 
 def test_follows_the_measured_travel_not_the_time():
-    bench = Bench()
-    passage = bench.cross("pass")
-    bench.run(200)
-    bench.speed = 0
-    bench.run(400)
-    bench.speed = 500
-    bench.run(1000)
-    assert bench.moves == [(1080, "pass"), (1310, None)] and passage.outcome.gate == "fired"
+    belt = run(box := Box(500), pace=ramp(1.2, 1, 1.6, 0.4))
+    assert box.told == FIRED["pass"] and belt.moves()[0][0] > 2500
 
 
 def test_a_jittery_odometer_does_not_make_the_gate_chatter():
-    bench = Bench()
-    bench.cross("pass", ago=-8)
-    bench.run(440)
-    bench.travel -= 5
-    bench.run(500)
-    assert bench.moves == [(438, "pass"), (573, None)]
-
-
-def test_sleeps_until_the_animal_arrives():
-    bench = Bench()
-    assert bench.gate.step() is None
-    bench.cross("pass")
-    bench.run(421)
-    assert bench.gate.step() == pytest.approx(0.009, abs=1e-6)
+    belt = run(*(Box(500 + 300 * n) for n in range(20)), noise=1.5)
+    assert len(belt.moves()) == 40
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "lane"),
+    ("first", "second", "expected"),
     [
-        ("pass", "reject", "reject"),
-        ("reject", "pass", "reject"),
-        ("check", "reject", "reject"),
-        ("pass", "check", "check"),
-        ("check", "pass", "check"),
-        ("pass", "big", "check"),
-        ("pass", "pass", "pass"),
+        ("pass", "reject", [TOO_CLOSE, TOO_CLOSE]),
+        ("reject", "pass", [TOO_CLOSE, TOO_CLOSE]),
+        ("pass", "check", [TOO_CLOSE, ("check", Reason.DOUBTFUL, "none")]),
+        ("pass", "pass", [FIRED["pass"]] * 2),
+        ("reject", "reject", [FIRED["reject"]] * 2),
     ],
 )
-def test_the_more_cautious_lane_takes_both_of_a_close_pair(first, second, lane):
-    bench = Bench()
-    one = bench.cross(first)
-    bench.run(125)
-    other = bench.cross(second)
-    bench.run(1000)
-    assert bench.moves == ([] if lane == "check" else [(430, lane), (685, None)])
-    for passage, wanted in ((one, first), (other, second)):
-        assert passage.outcome.lane == lane
-        assert (passage.outcome.reason == TOO_CLOSE) == (wanted != lane)
+def test_a_pair_that_the_gate_cannot_part_goes_to_check(first, second, expected):
+    run(*(pair := [Box(500, first), Box(540, second, y=300)]))
+    assert [box.told for box in pair] == expected
 
 
-def test_a_pair_with_just_enough_room_is_separated():
-    bench = Bench()
-    bench.cross("pass")
-    bench.run(135)
-    bench.cross("reject")
-    bench.run(1000)
-    assert bench.moves == [(430, "pass"), (560, None), (565, "reject"), (695, None)]
+def test_a_pair_with_just_enough_room_is_parted():
+    run(*(pair := [Box(500, "reject"), Box(610), Box(720, "reject")]))
+    assert [box.told for box in pair] == [FIRED[box.lane] for box in pair]
+
+
+def test_one_sick_animal_does_not_send_a_whole_chain_to_check():
+    run(*(chain := [Box(500 + 95 * n, "reject" if n == 3 else "pass") for n in range(7)]))
+    assert [box.fate.lane for box in chain] == ["pass", "pass", "check", "reject", "check", "pass", "pass"]
+
+
+def test_many_inseparable_animals_are_a_fault_that_says_what_helps():
+    belt = run(*(Box(500 + 60 * n, ("pass", "reject")[n % 2]) for n in range(20)))
+    assert "spread them out, or add sections" in belt.sorter.faults(belt.now)[0]
+
+
+def test_sections_part_animals_side_by_side_and_one_across_two_fires_both():
+    boxes = [Box(500, y=50), Box(500, "reject", y=150), Box(500, y=300)]
+    belt = run(*boxes, gate={"sections": FOUR})
+    assert [box.told for box in boxes] == [FIRED[box.lane] for box in boxes]
+    assert [belt.moves(section)[0][1] for section in range(4)] == ["pass", "reject", "pass", "pass"]
+
+
+def test_an_animal_outside_the_sections_is_missed():
+    belt = run(box := Box(500, y=350), gate={"sections": FOUR[:2]})
+    assert box.told == ("check", Reason.NO_SECTION, "missed") and not belt.movements
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"length": 33, "width": 13},
+        {"y": 395, "width": 10},
+        {"seen": (0, 250)},
+        {"seen": (350, VIEW)},
+    ],
+    ids=["small", "half out of the picture", "hidden from the line on", "hidden up to the line"],
+)
+def test_pass_stays_shut_beside_anything_that_was_not_counted(beside):
+    pairs = [(Box(500 + 400 * n), Box(510 + 400 * n, None, **{"y": 300} | beside)) for n in range(3)]
+    belt = run(*(box for pair in pairs for box in pair), alone := Box(2000))
+    assert [healthy.told for healthy, _ in pairs] == [NOT_CLEAR] * 3 and alone.told == FIRED["pass"]
+    assert "cannot be judged" in belt.sorter.faults(belt.now)[0]
+
+
+def test_a_speck_a_glint_and_an_animals_own_earlier_track_hold_nothing_back():
+    box, speck = Box(500), Box(500, None, y=300, length=8, width=8)
+    glint, earlier = Box(500, None, y=100, length=30, seen=(290, 291)), Box(500, None, seen=(0, 100))
+    box.seen = (240, VIEW)
+    PaperBelt([box, speck, glint, earlier]).run()
+    assert box.told == FIRED["pass"]
+
+
+def test_belt_that_is_hidden_all_along_the_view_shuts_pass_in_its_sections():
+    boxes = [Box(1500, y=50), Box(1500, y=250), Box(1800, "reject", y=250)]
+    run(*boxes, gate={"sections": FOUR}, hidden=((0, 280, VIEW, 120),))
+    assert [box.told for box in boxes] == [FIRED["pass"], NOT_CLEAR, FIRED["reject"]]
 
 
 def test_an_unjudged_animal_never_slips_through_with_its_neighbour():
-    bench = Bench()
-    healthy = bench.cross("pass")
-    bench.run(60)
-    unjudged = bench.cross()
-    bench.run(1000)
-    assert bench.moves == [(430, "pass"), (490, None)]
-    assert healthy.outcome == Outcome("check", TOO_CLOSE, "late") and unjudged.outcome is None
-    bench.judge(unjudged, "pass")
-    assert unjudged.outcome == Outcome("check", NOT_JUDGED, "missed")
+    run(first := Box(500), second := Box(560, "reject", judged_after=1.2))
+    assert (first.told, second.told) == (TOO_CLOSE, ("check", Reason.NOT_JUDGED, "missed"))
 
 
 def test_a_late_verdict_fires_late():
-    bench = Bench()
-    passage = bench.cross()
-    bench.run(460)
-    bench.judge(passage, "reject")
-    bench.run(500)
-    assert bench.moves == [(460, "reject"), (560, None)] and passage.outcome.gate == "late"
+    run(box := Box(500, judged_after=0.9))
+    assert box.told == ("pass", None, "late")
 
 
-@pytest.mark.parametrize("asleep", [540, 700])
-def test_a_firing_that_comes_too_late_is_missed(asleep):
-    bench = Bench()
-    passage = bench.cross("pass")
-    bench.run(asleep, awake=False)
-    bench.run(300)
-    assert bench.moves == [] and (passage.outcome.lane, passage.outcome.gate) == ("check", "missed")
+def test_a_lane_without_a_pin_is_check():
+    run(box := Box(500, "reject"), gate={"pins": {"pass": 17}})
+    assert box.told == ("check", Reason.NO_REJECT_LANE, "none")
+
+
+@pytest.mark.parametrize("state", ["frozen", "dropped"])
+@pytest.mark.parametrize("start", [1.7, 1.9, 1.95, 2.0, 2.1, 2.3])
+def test_a_camera_that_freezes_passes_nothing_unseen(state, start):
+    boxes = [Box(500 + 200 * n, ("pass", "reject")[n % 2]) for n in range(16)]
+    belt = run(*boxes, camera=between(start, start + 1.5, state))
+    assert LOST in [box.told for box in boxes if box.result] and boxes[-2].told == FIRED["pass"]
+    assert "position lost" in belt.sorter.faults(belt.now)[0]
+
+
+def test_a_few_dropped_frames_cost_nothing():
+    run(box := Box(500), camera=between(1.7, 1.9, "dropped"))
+    assert box.told == FIRED["pass"]
 
 
 @pytest.mark.parametrize(
-    ("trouble", "reason"),
+    "pace", [ramp(1.3, 1, 1.6, 0, 3, 0, 3.3, 1), ramp(1.3, 1, 1.7, -0.5, 2.6, -0.5, 3, 1)]
+)
+def test_after_a_long_stop_the_animals_may_have_walked(pace):
+    run(box := Box(500), later := Box(1500), pace=pace)
+    assert (box.told, later.told) == (("check", Reason.BELT_STOPPED, "missed"), FIRED["pass"])
+
+
+def test_a_short_stop_costs_nothing():
+    run(box := Box(500), pace=ramp(1.3, 1, 1.5, 0, 1.9, 0, 2.1, 1))
+    assert box.told == FIRED["pass"]
+
+
+def test_a_plain_belt_that_halts_out_of_sight_passes_no_sick_animal():
+    boxes = [Box(500, "reject"), Box(750)]
+    run(*boxes, plain=True, gate={"distance_mm": 1200}, pace=between(2.5, 3.2, 0, 1))
+    assert [box.told for box in boxes] == [LOST, LOST]
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
     [
-        ({"known": False}, "position lost"),
-        ({"speed": 0}, "the belt stopped"),
-        ({"speed": -10}, "the belt stopped"),
-        ({"speed": 0, "camera": False}, "position lost"),
+        ({"gate": {"distance_mm": 550}}, FIRED["pass"]),
+        ({}, LOST),
+        ({"gate": {"distance_mm": 1200, "blind_travel_mm": 1000}}, FIRED["pass"]),
+        ({"running": lambda time: True}, FIRED["pass"]),
+        ({"running": between(2.5, 2.9, False, True), "pace": between(2.5, 2.9, 0, 1)}, LOST),
+        ({"encoder": lambda time: 1, "pace": ramp(2.3, 1, 2.5, 0, 3, 0, 3.2, 1)}, FIRED["pass"]),
     ],
 )
-def test_trouble_sends_animals_in_transit_to_check_and_the_gate_to_rest(trouble, reason):
-    bench = Bench(distance_mm=500)
-    in_the_gate = bench.cross("pass", extent=1200)
-    bench.run(500)
-    on_its_way = bench.cross("pass", ago=-1000)
-    vars(bench).update(trouble)
-    bench.run(1200)
-    assert in_the_gate.outcome == on_its_way.outcome == Outcome("check", reason, "missed")
-    vars(bench).update(known=True, speed=1000, camera=True)
-    bench.run(3000)
-    assert [lane for _, lane in bench.moves] == ["pass", None]
+def test_a_plain_belt_is_followed_only_as_far_as_something_vouches_for_it(options, told):
+    run(box := Box(500), plain=True, **{"gate": {"distance_mm": 1200}} | options)
+    assert box.told == told
 
 
-def test_a_lost_animal_still_keeps_its_neighbour_from_passing():
-    bench = Bench()
-    bench.cross("reject")
-    bench.run(20)
-    bench.gate.restart_odometer()
-    bench.travel = 0
-    bench.run(60)
-    neighbour = bench.cross("pass")
-    bench.run(300)
-    later = bench.cross("pass")
-    bench.run(1000)
-    assert (neighbour.outcome.lane, later.outcome.lane) == ("check", "pass")
+def test_blind_travel_keeps_pass_further_from_a_sick_animal():
+    boxes = [Box(500, "reject"), Box(750)]
+    PaperBelt(
+        boxes, {"distance_mm": 1200, "blind_travel_mm": 1000}, plain=True, pace=between(2.5, 3, 0, 1)
+    ).run()
+    assert "pass" not in boxes[0].fate.exposed_to
+
+
+@pytest.mark.parametrize("speed", [100, 500, 2000])
+def test_with_an_encoder_firings_are_within_a_few_milliseconds(speed):
+    boxes = [Box(speed + 400 * n) for n in range(8)]
+    belt = run(*boxes, speed=speed, encoder=lambda time: 1, noise=3)
+    due = [1000 * (box.at + 450) / speed - 30 for box in boxes]
+    assert [time for time, lane in belt.moves() if lane == "pass"] == pytest.approx(due, abs=8)
+
+
+@pytest.mark.parametrize("counts", [between(1.95, math.inf, 0, 1), lambda time: 0.7], ids=["cut", "slipping"])
+def test_a_wrong_encoder_is_named_and_passes_no_sick_animal(counts):
+    boxes = [Box(500 + 200 * n, ("pass", "reject")[n % 2]) for n in range(10)]
+    belt = PaperBelt(boxes, encoder=counts).run()
+    assert not any("pass" in box.fate.exposed_to for box in boxes[1::2])
+    assert "the encoder and the picture disagree" in belt.sorter.faults(belt.now)[0]
+
+
+def test_on_a_chute_the_gate_is_timed_from_the_animals_own_speed():
+    boxes = [Box(300 + 700 * n, ("pass", "reject")[n % 2]) for n in range(6)]
+    run(*boxes, chute=True, pace=lambda time: 1 + time / 2)
+    assert [box.fate.lane for box in boxes] == [box.lane for box in boxes]
+
+
+def test_a_chute_refuses_a_gate_that_is_too_far_to_time():
+    belt = run(box := Box(500), chute=True, gate={"distance_mm": 1000})
+    assert box.told == ("check", Reason.UNPREDICTABLE, "missed") and "900 at most" in belt.sorter.faults(0)[0]
+
+
+def test_a_halt_rests_the_gate_at_once():
+    def halt(belt):
+        belt.sorter.halt(Reason.PAUSED if 1.9 <= belt.now < 2.5 else None)
+
+    boxes = [Box(500), Box(1100), Box(1500)]
+    belt = run(*boxes, each_tick=halt)
+    assert belt.moves()[1] == (1900, "check")
+    assert [box.told for box in boxes] == [("check", Reason.PAUSED, "missed")] * 2 + [FIRED["pass"]]
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_no_lane_but_reject_is_open_to_an_animal_that_was_not_sent_there(seed):
-    rng, bench = random.Random(seed), Bench()
-    animals, verdicts = [], []
-    for _ in range(1200):
-        if rng.random() < 0.03:
-            passage = bench.cross(extent=rng.uniform(40, 200), ago=rng.uniform(0, 50))
-            animals.append((passage, rng.choice(["pass", "pass", "big", "reject", "check"])))
-            verdicts.append((bench.ms + rng.choice([0, 0, 0, 300, 450, 900]), *animals[-1]))
-        for due, passage, lane in verdicts:
-            if due <= bench.ms and passage.choice is None:
-                bench.judge(passage, lane)
-        bench.known = rng.random() > 0.01
-        bench.run(5)
-        for passage, lane in animals:
-            if passage.front < bench.travel < passage.back and bench.outputs.lane in ("pass", "big"):
-                assert passage.choice == Choice(lane) and lane == bench.outputs.lane
-    assert {"fired", "missed", "none"} <= {passage.outcome.gate for passage, _ in animals if passage.outcome}
+def test_no_animal_is_in_pass_whose_event_says_otherwise(seed):
+    rng = random.Random(seed)
+    lanes = rng.choices(["pass", "reject", "check", None], [6, 3, 1, 1], k=150)
+    boxes = [
+        Box(
+            400 + 120 * n + rng.uniform(0, 80),
+            lane,
+            rng.uniform(30, 370),
+            rng.uniform(60, 120),
+            rng.uniform(20, 60),
+        )
+        for n, lane in enumerate(lanes)
+    ]
+    cycle = ramp(3, 1, 3.3, 0, 3.4 + seed / 3, 0, 3.7 + seed / 3, 1, 8, 1, 8.4, -0.7, 8.8, -0.7, 9.2, 1)
 
+    def camera(time):
+        return (
+            ("frozen", "dropped")[seed % 2] if 6 < time % 17 < 7.5 else rng.choice([None] * 9 + ["dropped"])
+        )
 
-def test_animals_that_cannot_be_served_go_to_check():
-    bench = Bench(pins={"pass": 17})
-    bench.outputs.real = True
-    demo, sick = bench.cross(), bench.cross("reject")
-    bench.judge(demo, "pass", demo=True)
-    unscaled = bench.gate.admit(Animal(0, 0, 0, 0, (), extent=100), "right", None)
-    bench.judge(unscaled, "pass")
-    bench.run(1000)
-    assert bench.moves == []
-    assert demo.outcome == Outcome("check", DEMO, "none")
-    assert sick.outcome == Outcome("check", "the gate has no reject lane", "none")
-    assert unscaled.outcome == Outcome("check", NO_SCALE, "missed")
-
-
-def test_a_test_firing_yields_to_animals():
-    bench = Bench()
-    bench.gate.test("pass")
-    bench.run(600)
-    bench.gate.test("pass")
-    bench.run(100)
-    bench.cross("check")
-    with pytest.raises(GateError, match="on its way"):
-        bench.gate.test("pass")
-    with pytest.raises(GateError, match="no lane"):
-        bench.gate.test("check")
-    bench.run(1000)
-    assert bench.moves == [(0, "pass"), (500, None), (600, "pass"), (700, None)]
-
-
-def test_a_failing_pin_is_a_fault_and_the_animal_is_missed():
-    bench = Bench()
-    passage = bench.cross("pass")
-    with mock.patch.object(type(bench.pins.pin(17)), "_set_state", side_effect=OSError("gone")):
-        bench.run(500)
-        assert "gone" in bench.gate.fault
-    bench.run(10)
-    assert passage.outcome == Outcome("check", "gate fault", "missed") and bench.gate.fault is None
-
-
-def test_the_thread_rests_the_gate_when_frames_cease():
-    settings = GateSettings(distance_mm=1, pins=PINS)
-    pins = MockFactory()
-    gate = Gate(settings, GpioOutputs(settings, pins))
-    gate.follow(BeltReading(time.monotonic(), 0, 10, known=True))
-    passage = gate.admit(Animal(0, 0, 0, 0, (), extent=10_000), "right", 1)
-    gate.decide(passage, Choice("pass"), demo=False)
-    gate.start()
-    assert wait_for(lambda: passage.outcome) == Outcome("check", "position lost", "missed")
-    wait_for(lambda: not pins.pin(17).state)
-    gate.stop()
-
-
-def test_active_low_outputs_rest_high():
-    pins = MockFactory()
-    outputs = GpioOutputs(GateSettings(distance_mm=1, pins=PINS, active_high=False), pins)
-    outputs.set("reject")
-    assert [bool(pins.pin(pin).state) for pin in (17, 22, 27)] == [True, True, False]
-
-
-def test_a_pin_that_does_not_exist_is_one_line():
-    with pytest.raises(GateError, match=r"^cannot drive the gate's pins: .*99"):
-        GpioOutputs(GateSettings(distance_mm=1, pins={"pass": 99}), MockFactory())
-
-
-def test_a_board_that_is_no_pi_is_driven_by_chip_and_line():
-    lgpio = mock.MagicMock()
-    lgpio.gpio_get_mode.return_value = 0b10
-    settings = GateSettings(distance_mm=1, pins={"pass": 144}, chip=1)
-    with mock.patch.dict(sys.modules, lgpio=lgpio), GpioOutputs(settings) as outputs:
-        outputs.set("pass")
-        assert outputs.real
-    lgpio.gpiochip_open.assert_called_once_with(1)
-    writes = [call.args[1:] for call in lgpio.gpio_write.call_args_list]
-    assert writes == [(144, False), (144, True), (144, False)]
+    gate = {"sections": FOUR} if seed % 3 else {}
+    PaperBelt(boxes, gate, pace=lambda time: cycle(time % 11), camera=camera, noise=0.5).run()
+    told = [box for box in boxes if box.result]
+    assert all(box.lane == "pass" and box.outcome.lane == "pass" for box in boxes if box.fate.lane == "pass")
+    assert sum(box.outcome.lane != box.fate.lane for box in told) <= 1
+    assert sum(box.fate.lane == "pass" for box in told) > 20

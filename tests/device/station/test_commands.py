@@ -11,11 +11,15 @@ from click.testing import CliRunner
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
+import catchsort as catchsort_api
+from catchsort.cameras.video import read_video
 from catchsort.cli import main
 from catchsort.protocol.events import AnimalEvent
+from catchsort.settings import load_settings
+from catchsort.station.daemon import Station
 from tests.support.models import colour_model
 from tests.support.mosquitto import Listener, Mosquitto, wait_for
-from tests.support.station import BLUE, GREEN, RED, blobs, catchsort, stored, write_video
+from tests.support.station import BLUE, GREEN, RED, SteppedCamera, blobs, catchsort, stored, write_video
 
 
 @pytest.fixture(scope="module")
@@ -47,16 +51,57 @@ def test_replay_prints_an_event_for_each_animal(tmp_path, short):
     ]
 
 
-def test_replay_follows_the_lane_rules_and_drives_no_gate(tmp_path, short):
+GATED = """model = "m.onnx"
+belt = { mm_per_px = 2, direction = "right" }
+gate = { distance_mm = 240, pins = { pass = 17, reject = 27, brood = 4 } }
+lanes.rules = [{ lane = "brood", sex = "female", min_length_mm = 100 }]
+"""
+
+
+@pytest.fixture
+def gated(tmp_path):
     colour_model(tmp_path / "m.onnx")
-    (tmp_path / "c.toml").write_text(
-        'model = "m.onnx"\n[gate]\ndistance_mm = 9\npins = {brood = 4}\n'
-        '[[lanes.rules]]\nlane = "brood"\nsex = "female"\nmin_length_mm = 100'
-    )
-    result = invoke("replay", short, "--config", tmp_path / "c.toml", "--mm-per-px", 2)
+    (tmp_path / "c.toml").write_text(GATED)
+    return tmp_path / "c.toml"
+
+
+def test_replay_follows_the_lane_rules_and_logs_the_gate(tmp_path, short, gated):
+    result = invoke("replay", short, "--config", gated, "--gate-log", tmp_path / "gate.jsonl")
     assert result.output.endswith(
         "3 animals: 2 healthy, 1 sick; 1 female, 2 male; 1 to brood, 1 to pass, 1 to reject\n"
     )
+    log = [json.loads(line) for line in (tmp_path / "gate.jsonl").read_text().splitlines()]
+    assert [(each["section"], each["lane"]) for each in log] == [
+        (0, lane) for opened in ("reject", "pass", "brood") for lane in (opened, "check")
+    ]
+    # The first front starts 410 px before the gate, and the belt runs 360 px a second.
+    assert [each["time"] for each in log[::2]] == pytest.approx(
+        [(410 + 200 * n) / 360 - 0.03 for n in range(3)], abs=0.02
+    )
+
+
+def test_replay_and_the_station_give_the_same_events_with_a_gate(tmp_path, gated):
+    video = write_video(
+        tmp_path / "v.avi",
+        blobs([GREEN, RED, None, None, BLUE, GREEN, None, None, GREEN, None, None, RED, None], spacing=66),
+    )
+    settings = load_settings(gated, {"state": tmp_path / "state"})
+    camera = SteppedCamera(read_video(video))
+    with Station(settings, camera, MockFactory(), clock=camera.clock) as camera.station:
+        camera.station.run()
+    differing = {"id", "stream", "time", "time_reliable"}
+    events = [each.model_dump(exclude=differing) for each in catchsort_api.replay(video, config=gated)]
+    assert events == [each.model_dump(exclude=differing) for each in stored(tmp_path / "state")]
+    assert {"pass", "reject", "check"} <= {each["lane"] for each in events}
+
+
+def test_replay_warns_of_a_rule_that_no_model_can_meet(short, gated, caplog):
+    gated.write_text(GATED.replace('sex = "female"', 'disease = "black gill"'))
+    assert [each.reason for each in catchsort_api.replay(short, config=gated)] == [
+        None,
+        *["class unknown"] * 2,
+    ]
+    assert "asks for disease 'black gill', which no model gives" in caplog.text
 
 
 def test_replay_of_a_cut_video_gives_the_animals_before_the_cut_and_fails(tmp_path, short):
@@ -74,9 +119,10 @@ def test_replay_of_a_cut_video_gives_the_animals_before_the_cut_and_fails(tmp_pa
         ("run --source {video} --model {video}", "short.avi"),
         ("run --source {video} --region 0,0,999,999", "not inside"),
         ("run --source {video} --broker http://127.0.0.1", "broker.url"),
-        ("run --source {video} --config {video}", "not a UTF-8 TOML file"),
+        ("run --source {video} --config {video}", "settings are at most"),
         ("run --source {video} --state {video}", "cannot use this as the state folder"),
         ("replay {video} --region 1,2,3", "four numbers"),
+        ("replay {video} --gate-log gate.jsonl", "needs a gate"),
     ],
 )
 def test_a_mistake_is_one_line(tmp_path, short, arguments, message):

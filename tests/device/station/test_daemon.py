@@ -11,14 +11,23 @@ import pytest
 from gpiozero.pins.mock import MockFactory
 
 from catchsort.core.clock import WallClock
-from catchsort.core.errors import CameraError, CatchsortError, ModelError, SettingsError, StateError
+from catchsort.core.errors import (
+    CameraError,
+    CatchsortError,
+    GateError,
+    ModelError,
+    SettingsError,
+    StateError,
+)
+from catchsort.core.reasons import Reason
 from catchsort.model.judge import Judge
 from catchsort.protocol.commands import Setup
-from catchsort.sorting import gate
 from catchsort.station import judging
 from catchsort.station.daemon import Station
 from tests.support.models import colour_model
 from tests.support.mosquitto import Listener, Mosquitto, free_port, wait_for
+from tests.support.paper_belt import FOUR
+from tests.support.plc import Plc
 from tests.support.station import BLUE, GREEN, RED, HandCamera, blobs, running, settings_for, stored
 
 GATE = {"distance_mm": 100, "pins": {"pass": 17, "reject": 27}}
@@ -26,8 +35,7 @@ GATE = {"distance_mm": 100, "pins": {"pass": 17, "reject": 27}}
 
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
-    """A loaded test machine is not a blind camera or a slow board."""
-    monkeypatch.setattr(gate, "BLIND_S", 30)
+    """A loaded test machine is not a slow board."""
     monkeypatch.setattr(judging, "GIVE_UP_S", 60)
 
 
@@ -71,7 +79,7 @@ def reason_with(heard, words):
 
 
 def fault(station):
-    return station.stages.status().reason or ""
+    return station.events.status().reason or ""
 
 
 def test_each_animal_is_published_once_with_totals_status_and_photo(tmp_path, broker, model):
@@ -83,8 +91,7 @@ def test_each_animal_is_published_once_with_totals_status_and_photo(tmp_path, br
         events = animals(heard, 3)
         photos = wait_for(lambda: len(heard.payloads("photo")) == 3 and heard.payloads("photo"))
         stream = events[0]["stream"]
-        assert [each.model_dump() for each in station.controls.stored_events(stream, 2, 9)] == events[1:]
-        assert station.controls.stored_events("another", 1, 9) == []
+        assert [each.model_dump() for each in stored(tmp_path / "s")] == events
     assert [(e["seq"], e["health"], e["sex"], e["lane"], e["gate"], e["lot"]) for e in events] == [
         (1, "sick", "male", "reject", "none", "haul/7"),
         (2, "healthy", "male", "pass", "none", "haul/7"),
@@ -121,7 +128,7 @@ def test_the_gate_fires_while_the_disk_and_the_broker_are_stalled(tmp_path, mode
             camera.play(blobs([GREEN, RED, None]))
             wait_for(lambda: len(pins.pin(27).states) == 3)
             wait_for(lambda: "cannot be stored" in fault(station) and "no connection" in fault(station))
-        wait_for(lambda: station.stages.store().progress.released == 2)
+        wait_for(lambda: station.events.store.progress.released == 2)
     for pin in (17, 27):
         assert [bool(change.state) for change in pins.pin(pin).states] == [False, True, False]
     assert [(e.lane, e.gate in ("fired", "late")) for e in stored(tmp_path)] == [
@@ -147,7 +154,7 @@ def test_an_animal_far_from_the_gate_is_stored_at_once_and_published_when_final(
 def test_a_clock_that_starts_in_1970_and_jumps_harms_no_order(tmp_path):
     boot, camera = [-time.monotonic()], HandCamera()
     clock = WallClock(wall=lambda: boot[0] + time.monotonic(), vouches=lambda: True)
-    with running(settings_for(tmp_path), camera, clock=clock):
+    with running(settings_for(tmp_path), camera, wall_clock=clock):
         camera.play(blobs([RED, None, None, RED]))
         wait_for(lambda: stored(tmp_path))
         boot[0] += 1.8e9
@@ -159,8 +166,8 @@ def test_a_clock_that_starts_in_1970_and_jumps_harms_no_order(tmp_path):
 def test_a_model_that_fails_sends_animals_to_check_until_another_takes_over(tmp_path, model):
     camera = HandCamera()
     with running(settings_for(tmp_path, model=model), camera) as station:
-        station.stages.judging.judge.judge = lambda views: 1 / 0
-        station.stages.judging.judge.warnings.append("running on the CPU")
+        station.pipeline.models.judge = lambda views: 1 / 0
+        station.pipeline.models.warnings.append("running on the CPU")
         camera.play(blobs([GREEN]))
         wait_for(lambda: stored(tmp_path))
         assert "the model failed" in fault(station) and "running on the CPU" in fault(station)
@@ -173,8 +180,8 @@ def test_a_model_that_fails_sends_animals_to_check_until_another_takes_over(tmp_
 
 def test_a_slow_model_costs_views_and_says_so(tmp_path, model):
     camera, taken = HandCamera(), []
-    with running(settings_for(tmp_path, model=model), camera) as station:
-        judge, verdict = station.stages.judging.judge, station.stages.judging.judge.judge
+    with running(settings_for(tmp_path, model=model, belt={"views": 2}), camera) as station:
+        judge, verdict = station.pipeline.models, station.pipeline.models.judge
 
         def slowly(views):
             taken.append(len(views))
@@ -193,10 +200,10 @@ def test_a_demo_model_never_drives_a_real_gate(tmp_path):
     with running(
         settings_for(tmp_path, model=demo, gate=GATE, belt={"mm_per_px": 1}), camera, pins
     ) as station:
-        station.stages.gate._outputs.real = True
+        station.pipeline.sorter.outputs.real = True
         camera.play(blobs([GREEN, None]))
-        wait_for(lambda: station.stages.store().progress.released)
-        assert gate.DEMO in fault(station)
+        wait_for(lambda: station.events.store.progress.released)
+        assert Reason.DEMO in fault(station)
         with pytest.raises(ModelError, match="real gate"):
             station.controls.switch_judge(Judge.load([demo]))
     assert [(e.demo, e.lane, e.gate) for e in stored(tmp_path)] == [(True, "check", "none")]
@@ -209,7 +216,7 @@ def test_the_region_is_set_while_it_runs_and_a_wrong_one_can_be_put_right(tmp_pa
         with pytest.raises(CameraError, match="no picture"):
             station.controls.snapshot()
         camera.play(blobs(itertools.repeat(GREEN)))
-        wait_for(lambda: "not inside the 320x120 picture" in fault(station))
+        wait_for(lambda: station.pipeline.latest and "not inside the 320x120 picture" in fault(station))
         with pytest.raises(SettingsError):
             station.controls.apply_setup(Setup(region=(0, 0, 321, 120)))
         station.controls.apply_setup(Setup(region=(80, 0, 240, 120), direction="right"))
@@ -221,7 +228,7 @@ def test_a_second_station_on_the_same_state_is_refused(tmp_path):
     with running(settings_for(tmp_path), HandCamera()), pytest.raises(StateError, match="already running"):
         Station(settings_for(tmp_path), HandCamera()).__enter__()
     with running(settings_for(tmp_path), HandCamera()) as station:
-        assert station.stages.status().stream
+        assert station.events.status().stream
 
 
 def test_the_watchdog_is_fed_through_a_camera_fault_but_not_a_hung_driver(tmp_path, systemd):
@@ -241,7 +248,7 @@ def test_the_gate_parks_before_a_camera_that_hangs_on_closing(tmp_path, systemd)
     camera, pins = HandCamera(), MockFactory()
     camera.may_close.clear()
     station = Station(settings_for(tmp_path, gate=GATE), camera, pins).__enter__()
-    station.stages.gate._outputs.set("pass")
+    station.pipeline.sorter.outputs.set(["pass"])
     stopping = threading.Thread(target=station.__exit__, args=(None, None, None))
     stopping.start()
     wait_for(camera.closing.is_set)
@@ -256,5 +263,48 @@ def test_a_part_that_dies_stops_the_station(tmp_path):
         pytest.raises(CatchsortError, match="has failed"),
         Station(settings_for(tmp_path), HandCamera()) as station,
     ):
-        station.stages.recorder.step = lambda: 1 / 0
+        station.judging.step = lambda: 1 / 0
+        station.judging.wake()
         station.run()
+
+
+def test_a_gate_test_moves_the_pins_or_says_why_not(tmp_path, monkeypatch):
+    pins = MockFactory()
+    with running(
+        settings_for(tmp_path, gate={"distance_mm": 100, "sections": FOUR}), HandCamera(), pins
+    ) as station:
+        station.controls.test_gate("reject", 1)
+        wait_for(lambda: len(pins.pin(7).states) == 3)
+        assert [pin for pin in range(4, 12) if len(pins.pin(pin).states) > 1] == [7]
+        monkeypatch.setattr(pins.pin(4), "_set_state", lambda value: 1 / 0)
+        with pytest.raises(GateError, match="did not move: cannot drive"):
+            station.controls.test_gate("pass", 0)
+        assert station.events.status().sorting is False
+
+
+@pytest.mark.parametrize("scale", [None, 1])
+def test_a_gate_test_is_refused_on_a_loaded_belt(tmp_path, scale):
+    camera, pins = HandCamera(), MockFactory()
+    settings = settings_for(tmp_path, gate={**GATE, "distance_mm": 50_000}, belt={"mm_per_px": scale})
+    with running(settings, camera, pins) as station:
+        camera.play(blobs(itertools.repeat(RED)))
+        wait_for(lambda: stored(tmp_path))
+        with pytest.raises(GateError, match="on its way"):
+            station.controls.test_gate("pass")
+    assert len(pins.pin(17).states) == 1
+
+
+def test_a_plc_that_hangs_stops_the_sorting_but_not_the_count(tmp_path, model):
+    camera = HandCamera()
+    with Plc() as plc:
+        plc.hung = True
+        gate = {"distance_mm": 100, "coils": {"pass": 0}, "plc": {"host": "127.0.0.1", "port": plc.port}}
+        with running(
+            settings_for(tmp_path, model=model, gate=gate, belt={"mm_per_px": 1}), camera
+        ) as station:
+            camera.play(blobs([GREEN] * 3))
+            wait_for(
+                lambda: station.events.store.progress.released == 3 and "does not answer" in fault(station)
+            )
+    assert [(e.lane, e.reason, e.gate) for e in stored(tmp_path)] == 3 * [("check", "gate fault", "missed")]
+    assert plc.history == []

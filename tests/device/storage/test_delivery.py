@@ -3,18 +3,20 @@
 import contextlib
 import signal
 import subprocess
+import time
 
 import pytest
 
 from catchsort.core.errors import SettingsError
 from catchsort.protocol.link import Link
+from catchsort.protocol.mqtt import BrokerError
 from catchsort.settings import BrokerSettings
-from catchsort.station.storage.event_log import Delivery, EventLog
+from catchsort.station.storage.event_log import EventLog
+from catchsort.station.storage.progress import Delivery
 from catchsort.station.uplink.outbox import MOST_REFUSED, Outbox
 from tests.support.mosquitto import Listener, Mosquitto, free_port, wait_for
 from tests.support.station import fill
 
-TOPIC = "catchsort/deck-1/animal"
 QUEUE_ALL = "max_queued_messages 100000"
 
 
@@ -26,8 +28,7 @@ def store(tmp_path):
 @contextlib.contextmanager
 def delivering(store, url, **settings):
     link = Link(BrokerSettings(url=url, **settings))
-    link.identify = lambda: ("station", "catchsort/deck-1/status", "{}")
-    outbox = Outbox(lambda: store, link, TOPIC, 4000)
+    outbox = Outbox(lambda: store, link, "deck-1", 4000, time.monotonic)
     link.start()
     outbox.start()
     try:
@@ -69,17 +70,49 @@ def test_refused_events_are_not_delivered_until_the_broker_allows_them(tmp_path,
     assert sorted(numbers(heard)) == list(range(1, 901))
 
 
-@pytest.mark.parametrize("limit", ["message_size_limit", "max_packet_size"])
-def test_a_rejected_record_blocks_no_others(tmp_path, store, limit):
-    for count, lot in ((2, "a"), (1, "long" * 300), (2, "a")):
+@pytest.mark.parametrize(
+    ("limit", "protocol"),
+    [("message_size_limit", "5"), ("max_packet_size", "5"), ("max_packet_size", "3.1.1")],
+)
+def test_a_rejected_record_blocks_no_others(tmp_path, store, monkeypatch, limit, protocol):
+    monkeypatch.setattr("catchsort.protocol.link.RETRY_S", 0.05)
+    for count, lot in ((2, "a"), (1, "🦐" * 200), (2, "a")):
         fill(store, count, lot=lot)
     with (
         Mosquitto(tmp_path, config=f"{limit} 1000") as broker,
         Listener(broker.url) as heard,
-        delivering(store, broker.url),
+        delivering(store, broker.url, protocol=protocol),
     ):
         wait_for(lambda: store.delivery == Delivery(answered=5, refused=(3,)))
         wait_for(lambda: set(numbers(heard)) == {1, 2, 4, 5})
+
+
+class AbruptLink:
+    """A broker that hangs up on a large message, and whose reset discards the answers not yet read."""
+
+    connected, window = True, 15
+
+    def __init__(self):
+        self.connections, self.on_connect, self.unread = 1, [], []
+
+    def publish(self, topic, payload):
+        self.unread.append(payload)
+        return self
+
+    def result(self):
+        if any(len(payload.encode()) > 1000 for payload in self.unread):
+            self.connections, self.unread = self.connections + 1, []
+            raise BrokerError("the connection was closed")
+        self.unread.pop(0)
+
+
+def test_a_hang_up_is_not_blamed_on_the_events_before_the_one_that_caused_it(store):
+    for count, lot in ((2, "a"), (1, "🦐" * 200), (2, "a")):
+        fill(store, count, lot=lot)
+    outbox = Outbox(lambda: store, AbruptLink(), "deck-1", 4000, time.monotonic)
+    for _ in range(10):
+        outbox.step()
+    assert store.delivery == Delivery(answered=5, refused=(3,))
 
 
 def test_events_that_a_dying_broker_never_answered_are_sent_again(tmp_path, store):

@@ -5,34 +5,34 @@ import time
 
 import pytest
 
-from catchsort.core.clock import WallClock
 from catchsort.core.errors import StateError
 from catchsort.settings import StorageSettings
-from catchsort.sorting.lanes import Choice
-from catchsort.sorting.schedule import Outcome, Passage
-from catchsort.station.storage.event_log import Delivery, EventLog
-from catchsort.station.storage.recorder import Record, Recorder
+from catchsort.sorting.record import Record
+from catchsort.station.storage.event_log import EventLog
+from catchsort.station.storage.progress import Delivery
+from catchsort.station.storage.recorder import Recorder
 from tests.support.station import event, fill, stored
 
 
-def recorder_in(folder, deliverable=lambda: False, **storage):
+def recorder_in(folder, deliverable=lambda: False, clock=time.monotonic, **storage):
     released = []
     recorder = Recorder(
         folder,
         StorageSettings(**storage),
-        WallClock(vouches=lambda: True),
-        released=lambda batch: released.extend(each for each, _ in batch),
+        clock,
+        released=lambda batch: released.extend(each.event for each in batch),
         deliverable=deliverable,
     )
     return recorder, released
 
 
 def in_transit():
-    return Record(event(), Passage(0, 0, 0, Choice("pass")))
+    return Record(event(lane="check", reason="the station stopped", gate="missed"), final=False)
 
 
 def leave(record):
-    record.passage.served, record.passage.left = Outcome("pass", None, "fired"), True
+    record.event = record.event.model_copy(update={"lane": "pass", "reason": None, "gate": "fired"})
+    record.final = True
 
 
 def test_commits_are_durable(tmp_path):
@@ -191,15 +191,86 @@ def test_a_newer_database_is_refused_and_left_alone(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["events.db"]
 
 
-def test_delivered_events_are_kept_for_90_days_and_undelivered_for_ever(tmp_path, monkeypatch):
-    store, now = EventLog(tmp_path / "events.db"), time.time()
-    for days, reliable in ((9999, False), (91, True), (9999, False), (89, True)):
-        monkeypatch.setattr(time, "time", lambda days=days: now - days * 86400)
-        store.delivery = Delivery(answered=7, refused=(3,))
-        fill(store, 2, time_reliable=reliable)
-    monkeypatch.undo()
-    recorder_in(tmp_path)[0].step()
-    assert [each.seq for each in stored(tmp_path)] == [3, 5, 6, 7, 8]
+def test_a_changed_schema_is_not_taken_for_damage(tmp_path):
+    store = EventLog(tmp_path / "events.db")
+    fill(store, 3)
+    store._connection.execute("ALTER TABLE totals RENAME COLUMN lot TO haul")
+    store.close()
+    recorder, _ = recorder_in(tmp_path)
+    assert recorder.faults == ["events cannot be stored: no such column: lot"]
+    assert len(stored(tmp_path)) == 3 and not list(tmp_path.glob("*damaged*"))
+
+
+@pytest.mark.parametrize("loss", ["empty", "missing"])
+def test_a_lost_database_is_reported(tmp_path, loss):
+    assert recorder_in(tmp_path)[0].faults == []
+    state = tmp_path / "used"
+    (state / "photos").mkdir(parents=True)
+    (state / "photos" / "index.db").touch()
+    if loss == "empty":
+        (state / "events.db").touch()
+        (state / "events.db-wal").write_bytes(b"the last events")
+    recorder, released = recorder_in(state)
+    recorder.add(Record(event()))
+    recorder.step()
+    assert recorder.faults == [f"the database was {loss}, and a new stream began"] and len(released) == 1
+    assert loss == "missing" or (state / "events.damaged-1.db-wal").read_bytes() == b"the last events"
+
+
+def test_events_without_their_progress_are_not_written_over(tmp_path):
+    store = EventLog(tmp_path / "events.db")
+    fill(store, 3)
+    store._connection.executescript("DELETE FROM progress")
+    store.close()
+    assert "events.damaged-1.db" in recorder_in(tmp_path)[0].faults[0]
+
+
+def test_a_card_in_another_board_goes_on_in_a_new_stream(tmp_path, monkeypatch):
+    monkeypatch.setattr("catchsort.station.storage.disk.BOARD_SERIAL", tmp_path / "serial")
+    events = []
+    for serial in ("100000001", "100000001", "100000002", "100000002"):
+        (tmp_path / "serial").write_text(f"{serial}\0")
+        recorder, released = recorder_in(tmp_path)
+        recorder.add(Record(event()))
+        recorder.finish()
+        events += released
+    assert events[0].stream == events[1].stream != events[2].stream == events[3].stream
+    assert [each.seq for each in events] == [1, 2, 3, 4]
+
+
+def test_a_lots_count_warnings_outlive_them_and_a_restart(tmp_path):
+    recorder, _ = recorder_in(tmp_path)
+    for now in (("a", ["31% are clumps"]), ("a", ["45% are clumps", "blurred"]), ("a", []), ("b", [])):
+        recorder.count_warnings = now
+        recorder.step()
+    recorder.finish()
+    store = EventLog(tmp_path / "events.db")
+    assert [store.totals("deck-1", lot).count_warnings for lot in "ab"] == [["31% are clumps", "blurred"], []]
+
+
+def test_delivered_events_are_kept_for_90_days_of_running_and_undelivered_for_ever(tmp_path):
+    now = [0.0]
+    for _ in range(10):  # runs of ten days, with one event a day
+        recorder, _ = recorder_in(tmp_path, clock=lambda: now[0])
+        for _ in range(10):
+            recorder.add(Record(event()))
+            recorder.store.delivery = Delivery(answered=recorder.store.progress.released, refused=(3,))
+            now[0] += 86400
+            recorder.step()
+        recorder.finish()
+        now[0] = 0
+    assert [each.seq for each in stored(tmp_path)] == [3, *range(11, 101)]
+
+
+def test_a_clock_a_year_ahead_deletes_nothing(tmp_path, monkeypatch):
+    store, ahead = EventLog(tmp_path / "events.db"), time.time() + 365 * 86400
+    store.delivery = Delivery(answered=100)
+    fill(store, 100)
+    monkeypatch.setattr(time, "time", lambda: ahead)
+    recorder, _ = recorder_in(tmp_path)
+    recorder.add(Record(event()))
+    recorder.finish()
+    assert len(stored(tmp_path)) == 101
 
 
 def test_over_the_cap_only_delivered_events_go(tmp_path):

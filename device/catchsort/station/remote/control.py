@@ -6,7 +6,6 @@ from typing import Protocol
 from catchsort.core.types import Box, Image
 from catchsort.model.judge import Judge
 from catchsort.protocol.commands import Setup
-from catchsort.protocol.events import AnimalEvent
 
 
 class StationControl(Protocol):
@@ -35,9 +34,3 @@ class StationControl(Protocol):
 
     def switch_judge(self, judge: Judge) -> None:
         """Judge the next animal, and all after it, with this. Refuses one that the settings rule out."""
-
-    def stored_events(self, stream: str, first: int, last: int) -> Sequence[AnimalEvent]:
-        """The events from `first` to `last` that are still stored, in order; none of another stream."""
-
-    def send_photos(self, stream: str, seqs: Sequence[int]) -> None:
-        """Queue those of these photos that are still stored for the `photo` topic, under its rate cap."""

@@ -1,75 +1,66 @@
-"""What the remote handlers may do to a running station."""
+"""What an operator's commands may do to a running station."""
 
-import contextlib
-import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from pydantic import ValidationError
-
-from catchsort.core.errors import CameraError, GateError, ModelError, StateError
+from catchsort.cameras import Camera
+from catchsort.core.errors import CameraError, GateError, ModelError
 from catchsort.core.types import Box, Image
 from catchsort.model.judge import Judge
+from catchsort.pipeline import Pipeline
 from catchsort.protocol.commands import Setup
-from catchsort.protocol.events import AnimalEvent
-from catchsort.station.stages import Stages
-from catchsort.station.watching import check_region
+from catchsort.settings import Settings
+from catchsort.station.gate_driver import GateDriver
+from catchsort.station.judging import Judging
+from catchsort.station.remote.choices import SavedChoices
 
 
 class Controls:
-    """Implements `StationControl`."""
+    """`changed` has the status published at once."""
 
-    def __init__(self, stages: Stages) -> None:
-        self._stages = stages
+    def __init__(
+        self,
+        settings: Settings,
+        camera: Camera,
+        choices: SavedChoices,
+        pipeline: Pipeline,
+        judging: Judging,
+        gate: GateDriver | None,
+        changed: Callable[[], None],
+    ) -> None:
+        self._settings, self._camera, self._choices, self._pipeline = settings, camera, choices, pipeline
+        self._judging, self._gate, self._changed = judging, gate, changed
 
     def set_lot(self, lot: str | None) -> None:
-        self._stages.kept.change(lot=lot)
-        self._stages.reporter.wake()
+        self._choices.set_lot(lot)
+        self._changed()
 
     def snapshot(self) -> tuple[Image, Sequence[Box]]:
-        if (latest := self._stages.watching.snapshot()) is None:
-            raise CameraError(
-                f"The camera has given no picture: {self._stages.camera.fault or 'it is starting'}."
-            )
+        if (latest := self._pipeline.latest) is None:
+            raise CameraError(f"The camera has given no picture: {self._camera.fault or 'it is starting'}.")
         return latest
 
     def setup(self) -> Setup:
-        setup = self._stages.kept.setup
-        return setup.model_copy(update={"direction": setup.direction or self._stages.watching.direction})
+        setup = self._choices.setup
+        return setup.model_copy(update={"direction": setup.direction or self._pipeline.direction})
 
     def apply_setup(self, setup: Setup) -> None:
-        if setup.region is not None:
-            check_region(setup.region, self.snapshot()[0])
-        self._stages.kept.change(setup=setup)
+        self._choices.apply(setup)
 
     def gate_lanes(self) -> Sequence[str]:
-        gate = self._stages.settings.gate
-        return list(gate.pins) if gate else []
+        return self._settings.gate.lanes if self._settings.gate else []
 
-    def test_gate(self, lane: str) -> None:
-        if self._stages.gate is None:
+    def test_gate(self, lane: str, section: int | None = None) -> None:
+        if self._gate is None or self._settings.gate is None:
             raise GateError("This station has no gate.")
-        self._stages.gate.test(lane)
+        if lane not in self._settings.gate.lanes:
+            raise GateError(f"The gate has no lane called {lane}.")
+        if section is not None and not 0 <= section < len(self._settings.gate.wiring):
+            raise GateError("The gate has no such section.")
+        self._gate.test(lane, section)
 
     def switch_judge(self, judge: Judge) -> None:
-        gate = self._stages.gate
-        if judge.demo and gate is not None and gate.real:
+        outputs = self._pipeline.sorter.outputs
+        if judge.demo and outputs is not None and outputs.real:
             raise ModelError("This is a demo model, and the station has a real gate.")
-        self._stages.judging.switch(judge)
-        self._stages.reporter.wake()
-
-    def stored_events(self, stream: str, first: int, last: int) -> Sequence[AnimalEvent]:
-        store = self._stages.store()
-        if store is None or store.progress.stream != stream:
-            return []
-        try:
-            rows = store.read(first, last)
-        except sqlite3.Error as error:
-            raise StateError(f"The station cannot read its events: {error}.") from error
-        events = []
-        for _, payload in rows:
-            with contextlib.suppress(ValidationError):  # one damaged row holds back no others
-                events.append(AnimalEvent.model_validate_json(payload))
-        return events
-
-    def send_photos(self, stream: str, seqs: Sequence[int]) -> None:
-        self._stages.photo_sender.ask_for(stream, seqs)
+        self._judging.switch(judge)
+        self._changed()

@@ -15,6 +15,7 @@ from catchsort.model.judge import Judge
 from catchsort.model.spec import Target
 from catchsort.model.timing import seconds_per_view
 from catchsort.protocol.commands import InstallModel, Models, RollBack
+from catchsort.settings import Settings
 from catchsort.station.remote.model_record import RECORD_FILE, Record, Registered, read_record
 from catchsort.station.remote.upload import file_sha256, model_path
 
@@ -246,3 +247,14 @@ def _export_target() -> Target:
     if has_gpu():
         return "jetson"
     return "pi5" if BOARD_NAME.exists() and b"Pi 5" in BOARD_NAME.read_bytes() else "pi4"
+
+
+def open_registry(
+    settings: Settings, pause: Callable[[], AbstractContextManager[object]] = nullcontext
+) -> ModelRegistry:
+    return ModelRegistry(
+        settings.state,
+        configured=settings.model,
+        load=lambda paths: Judge.load(paths, threads=settings.threads, cache=settings.state / "engines"),
+        pause=pause,
+    )

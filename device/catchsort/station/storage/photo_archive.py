@@ -6,7 +6,6 @@ import io
 import shutil
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -14,14 +13,15 @@ import numpy as np
 
 from catchsort.core.database import is_damage, open_database, set_aside
 from catchsort.core.pictures import shrink
-from catchsort.core.types import Floats, Image, View
+from catchsort.core.types import Image, View
 from catchsort.model.explain import draw_evidence
 from catchsort.model.spec import InputSpec
 from catchsort.model.stored_view import encode_view
-from catchsort.protocol.events import AnimalEvent
-from catchsort.protocol.photos import Photo, chosen
+from catchsort.protocol.photos import FOR_REVIEW, REJECTED, Photo, chosen, worth
 from catchsort.settings import StorageSettings
+from catchsort.sorting.record import Record
 
+FOLDER, INDEX = "photos", "index.db"
 SCHEMA = """
 CREATE TABLE photos (
     stream TEXT NOT NULL, seq INTEGER NOT NULL, id TEXT, bytes INTEGER NOT NULL,
@@ -34,19 +34,13 @@ INSERT INTO usage VALUES (0);
 CREATE TRIGGER added AFTER INSERT ON photos BEGIN UPDATE usage SET bytes = bytes + new.bytes; END;
 CREATE TRIGGER removed AFTER DELETE ON photos BEGIN UPDATE usage SET bytes = bytes - old.bytes; END
 """
-URGENCY = {"routine": 1, "doubtful": 2, "random": 3, "asked for": 4}
+URGENCY = {"routine": 1, "doubtful": 2, "random": 3, "rejected": 4, "asked for": 5}
+"""The order of sending. Among those asked for, a photo's worth is added. The column `review` holds that."""
+RECENT_SHARE, TYPICAL_BYTES = 0.1, 20_000
+"""The newest photos, up to about this share of the cap, outlast older ones of any worth."""
 MASK_SIDE = 96
 BLOCK = 4096
 EVICTED_AT_ONCE = 50
-
-
-@dataclass(frozen=True)
-class Shot:
-    """An animal's best view, and what is needed to draw the evidence on it later."""
-
-    view: View
-    evidence: Floats | None = None
-    framed_as: InputSpec | None = None
 
 
 class PhotoArchive:
@@ -55,7 +49,7 @@ class PhotoArchive:
     def __init__(self, folder: Path, settings: StorageSettings) -> None:
         self._folder, self._settings = folder, settings
         folder.mkdir(exist_ok=True)
-        self._index = folder / "index.db"
+        self._index = folder / INDEX
         try:
             self._connection = self._open()
         except sqlite3.Error as error:
@@ -74,33 +68,38 @@ class PhotoArchive:
         self._connection = self._open()
         with self._connection:
             self._connection.executemany(
-                "INSERT OR IGNORE INTO photos VALUES (?, ?, NULL, ?, 1, 0, NULL)",
+                "INSERT OR IGNORE INTO photos VALUES (?, ?, NULL, ?, ?, 0, NULL)",
                 (
-                    (path.parts[-3], int(path.stem), _on_disk(path.stat().st_size))
+                    (path.parts[-3], int(path.stem), _on_disk(path.stat().st_size), FOR_REVIEW)
                     for path in self._folder.glob("*/*/*.jpg")
                     if path.stem.isdecimal()
                 ),
             )
 
-    def add(self, shots: Sequence[tuple[AnimalEvent, Shot]]) -> None:
-        jpegs = [encode_view(shot.view) for _, shot in shots]
-        rows = []
-        for (event, shot), jpeg in zip(shots, jpegs, strict=True):
-            why, evidence = chosen(event), _pack(shot)
-            size = _on_disk(len(jpeg)) + len(evidence or b"")
-            rows.append((event.stream, event.seq, event.id, size, why != "routine", URGENCY[why], evidence))
+    def add(self, records: Sequence[Record]) -> None:
+        jpegs, rows = {}, []
+        for record in records:
+            if record.view is not None:
+                event, jpeg, evidence = record.event, encode_view(record.view), _pack(record.view, record)
+                jpegs[event.stream, event.seq] = jpeg
+                urgency = URGENCY["rejected" if worth(event) == REJECTED else chosen(event)]
+                size = _on_disk(len(jpeg)) + len(evidence or b"")
+                rows.append((event.stream, event.seq, event.id, size, worth(event), urgency, evidence))
         with self._connection:  # first, so that a crash leaves no file that the cap does not know of
-            self._connection.executemany("INSERT OR IGNORE INTO photos VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
-        for (event, _), jpeg in zip(shots, jpegs, strict=True):
-            path = self._path(event.stream, event.seq)
+            # A restored event log uses numbers again, and their photos must not keep the old animals' ids.
+            self._connection.executemany("DELETE FROM photos WHERE stream = ? AND seq = ?", jpegs.keys())
+            self._connection.executemany("INSERT INTO photos VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        for (stream, seq), jpeg in jpegs.items():
+            path = self._path(stream, seq)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(jpeg)
 
     def trim(self) -> bool:
-        """Delete photos, routine ones and the oldest first. Returns whether that made enough room."""
+        """Delete photos, the oldest of those worth least first. Returns whether that made enough room."""
         while (excess := self._excess()) > 0:
-            query = "SELECT rowid, stream, seq, bytes FROM photos ORDER BY review, rowid LIMIT ?"
-            rows = self._connection.execute(query, (EVICTED_AT_ONCE,)).fetchall()
+            # Once old rejects fill the cap, a new photo must still last long enough to be sent.
+            recent = int(RECENT_SHARE * self._settings.photos_mb * 1e6 / TYPICAL_BYTES)
+            rows = self._least_worth(sparing=recent) or self._least_worth(sparing=0)
             if not rows:
                 return False
             gone = []
@@ -116,20 +115,24 @@ class PhotoArchive:
                 self._connection.executemany("DELETE FROM photos WHERE rowid = ?", gone)
         return True
 
-    def ask_for(self, stream: str, seqs: Sequence[int]) -> None:
+    def ask_for(self, streams: Sequence[str], seqs: Sequence[int]) -> None:
         with self._connection:
             self._connection.executemany(
-                "UPDATE photos SET urgency = ? WHERE stream = ? AND seq = ? AND id IS NOT NULL",
-                ((URGENCY["asked for"], stream, seq) for seq in seqs if 0 < seq < 2**63),
+                "UPDATE photos SET urgency = ? + review WHERE stream = ? AND seq = ? AND id IS NOT NULL",
+                ((URGENCY["asked for"], stream, seq) for stream in streams for seq in seqs),
             )
 
-    def take_next(self, station: str, stream: str, delivered: int) -> Photo | None:
-        """The most urgent and newest unsent photo whose event has gone before it."""
+    def take_next(self, station: str, streams: Sequence[str], delivered: int) -> Photo | None:
+        """The most urgent and newest unsent photo whose event has gone before it.
+
+        `streams` are the ids that the event log has had, the present one last.
+        """
         query = (
             "SELECT rowid, stream, seq, id, evidence FROM photos WHERE urgency > 0 "
-            "AND (stream != ? OR seq <= ?) ORDER BY urgency DESC, rowid DESC LIMIT 1"
+            f"AND (stream NOT IN ({','.join('?' * len(streams))}) OR seq <= ?) "
+            "ORDER BY urgency DESC, rowid DESC LIMIT 1"
         )
-        while row := self._connection.execute(query, (stream, delivered)).fetchone():
+        while row := self._connection.execute(query, (*streams, delivered)).fetchone():
             rowid, its_stream, seq, event_id, evidence = row
             with self._connection:
                 self._connection.execute("UPDATE photos SET urgency = 0 WHERE rowid = ?", (rowid,))
@@ -140,7 +143,7 @@ class PhotoArchive:
                     return Photo(
                         station=station,
                         id=event_id,
-                        stream=its_stream,
+                        stream=streams[-1] if its_stream in streams else its_stream,
                         seq=seq,
                         jpeg=base64.b64encode(jpeg),
                         evidence_jpeg=drawn,
@@ -149,6 +152,13 @@ class PhotoArchive:
 
     def close(self) -> None:
         self._connection.close()
+
+    def _least_worth(self, sparing: int) -> list[tuple[int, str, int, int]]:
+        query = (
+            "SELECT rowid, stream, seq, bytes FROM photos INDEXED BY by_worth "
+            "WHERE rowid <= (SELECT max(rowid) FROM photos) - ? ORDER BY review, rowid LIMIT ?"
+        )
+        return self._connection.execute(query, (sparing, EVICTED_AT_ONCE)).fetchall()
 
     def _excess(self) -> float:
         (used,) = self._connection.execute("SELECT bytes FROM usage").fetchone()
@@ -172,15 +182,15 @@ def _decode(data: bytes) -> Image | None:
     return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
 
 
-def _pack(shot: Shot) -> bytes | None:
+def _pack(view: View, record: Record) -> bytes | None:
     """Drawing the evidence is slow, so it waits until the photo is sent: most never are."""
-    if shot.evidence is None or shot.framed_as is None:
+    if record.evidence is None or record.framed_as is None:
         return None
-    mask = shot.view.mask
+    mask = view.mask
     mask_png = b"" if mask is None else _encode(".png", (shrink(mask, MASK_SIDE) > 127).astype(np.uint8))
     packed = io.BytesIO()
-    packed.write(shot.framed_as.model_dump_json().encode() + b"\n")
-    np.save(packed, shot.evidence.astype(np.float16))
+    packed.write(record.framed_as.model_dump_json().encode() + b"\n")
+    np.save(packed, record.evidence.astype(np.float16))
     return packed.getvalue() + mask_png
 
 

@@ -1,57 +1,39 @@
 """Commits events in batches, behind a queue, and outlives a disk that takes none."""
 
 import itertools
-import time
 from collections import Counter, deque
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from catchsort.core.clock import WallClock
-from catchsort.core.reasons import Reason
+from catchsort.core.database import is_locked
 from catchsort.core.worker import Worker
-from catchsort.protocol.events import AnimalEvent
+from catchsort.protocol.photos import REJECTED, worth
 from catchsort.settings import StorageSettings
-from catchsort.sorting.lanes import Choice
-from catchsort.sorting.schedule import STOPPED, Passage, unserved
+from catchsort.sorting.record import Record
 from catchsort.station.storage.disk import Disk
 from catchsort.station.storage.event_log import IN_MEMORY, EventLog
-from catchsort.station.storage.photo_archive import Shot
 
 COMMIT_EVERY_S = 0.4
-SAVE_DELIVERY_EVERY_S = 1.0
+SAVE_PROGRESS_EVERY_S = 1.0
 STALLED_S = 3.0
 BYPASS_AFTER_S = 2.0
 BYPASS_BYTES = 20_000_000
 LARGEST_BATCH, TRIAL_BATCH = 5000, 50
 MOST_WAITING = 50_000
 """Events held in memory while neither the disk nor a broker takes any."""
-MOST_WAITING_SHOTS = 250
+MOST_WAITING_VIEWS = 250
+"""Past this many waiting records, only rejects keep their pictures, and past twice as many, none."""
 
 
-@dataclass(slots=True)
-class Record:
-    event: AnimalEvent
-    passage: Passage | None = None
-    """None on a station without a gate."""
-    shot: Shot | None = None
-
-    @property
-    def final(self) -> bool:
-        return self.passage is None or self.passage.outcome is not None
-
-    def numbered(self, stream: str, seq: int) -> AnimalEvent:
-        changes: dict[str, object] = {"stream": stream, "seq": seq}
-        if self.passage is not None:
-            choice = self.passage.choice or Choice(
-                self.event.lane, Reason(self.event.reason) if self.event.reason else None
-            )
-            changes |= vars(self.passage.outcome or unserved(choice, STOPPED))
-        return self.event.model_copy(update=changes)
+def has_room_for_view(record: Record, waiting: int) -> bool:
+    return waiting < MOST_WAITING_VIEWS or (
+        waiting < 2 * MOST_WAITING_VIEWS and worth(record.event) == REJECTED
+    )
 
 
 class Recorder(Worker):
-    """`released` gets each batch of final events once it is committed.
+    """`released` gets each batch of final records, numbered, once it is committed.
 
     While the disk fails and `deliverable()` is true, events bypass it in a database in memory. That has a
     stream of its own, since the numbers of the disk's stream would be used again after a power cut.
@@ -61,21 +43,23 @@ class Recorder(Worker):
         self,
         folder: Path,
         settings: StorageSettings,
-        clock: WallClock,
+        monotonic: Callable[[], float],
         *,
-        released: Callable[[list[tuple[AnimalEvent, Shot | None]]], None],
+        released: Callable[[list[Record]], None],
         deliverable: Callable[[], bool],
     ) -> None:
         super().__init__("recorder")
-        self._released, self._deliverable = released, deliverable
+        self._monotonic, self._released, self._deliverable = monotonic, released, deliverable
         self._arrivals: deque[Record] = deque()
         self._unreleased: list[Record] = []
         self._bypass: EventLog | None = None
         self._left_on_disk: list[Record] = []
-        self._stepped_at = self._written_at = time.monotonic()
+        self._stepped_at = self._written_at = self._monotonic()
         self._lost = 0
         self.firings: Counter[str] = Counter()
-        self._disk = Disk(folder, settings, clock, lambda: {each.event.id for each in self._unreleased})
+        self.count_warnings: tuple[str | None, Sequence[str]] = None, ()
+        """The current lot, and the warnings to note in its totals."""
+        self._disk = Disk(folder, settings, monotonic, lambda: {each.event.id for each in self._unreleased})
 
     @property
     def store(self) -> EventLog | None:
@@ -94,7 +78,7 @@ class Recorder(Worker):
 
     @property
     def faults(self) -> list[str]:
-        stalled = time.monotonic() - self._stepped_at > STALLED_S
+        stalled = self._monotonic() - self._stepped_at > STALLED_S
         faults = [
             *self._disk.faults,
             "events cannot be stored: the disk has stalled" if stalled else None,
@@ -104,15 +88,15 @@ class Recorder(Worker):
 
     def add(self, record: Record) -> None:
         """Never waits."""
-        if self.waiting >= MOST_WAITING_SHOTS:
-            record.shot = None
+        if not has_room_for_view(record, self.waiting):
+            record.view = record.evidence = None
         if self.waiting < MOST_WAITING:
             self._arrivals.append(record)
         else:
             self._lost += 1
 
     def step(self) -> float:
-        began = self._stepped_at = time.monotonic()
+        began = self._stepped_at = self._monotonic()
         while self._arrivals:
             self._unreleased.append(self._arrivals[0])
             self._arrivals.popleft()
@@ -120,7 +104,7 @@ class Recorder(Worker):
             self._step_bypass(self._bypass)
         if self._bypass is None:
             self._step_disk()
-        return max(0, began + COMMIT_EVERY_S - time.monotonic())
+        return max(0, began + COMMIT_EVERY_S - self._monotonic())
 
     def finish(self) -> None:
         self._written_at, self._deliverable = float("-inf"), lambda: False
@@ -136,8 +120,8 @@ class Recorder(Worker):
                 disk.tidy()
             return
         drained = disk.store is None or disk.store.backlog == 0
-        locked = "locked" in str(disk.failure)  # by someone's query, which will end
-        lasting = time.monotonic() - disk.failing_since >= BYPASS_AFTER_S
+        locked = disk.failure is not None and is_locked(disk.failure)  # by a query, which will end
+        lasting = self._monotonic() - disk.failing_since >= BYPASS_AFTER_S
         if lasting and drained and not locked and self._deliverable():
             held = disk.store.progress.stored - disk.store.progress.released if disk.store else 0
             self._left_on_disk, self._unreleased = self._unreleased[:held], self._unreleased[held:]
@@ -160,15 +144,17 @@ class Recorder(Worker):
         records = self._unreleased[: TRIAL_BATCH if on_disk and self._disk.failure else LARGEST_BATCH]
         final = len(list(itertools.takewhile(lambda record: record.final, records)))
         events = [
-            record.numbered(progress.stream, seq)
+            record.event.model_copy(update={"stream": store.stream, "seq": seq})
             for seq, record in enumerate(records, progress.released + 1)
             if seq <= progress.released + final or seq > progress.stored
         ]
-        delivery_due = time.monotonic() - self._written_at >= SAVE_DELIVERY_EVERY_S
-        if events or (delivery_due and store.delivery != progress.delivery):
+        store.warn(*self.count_warnings)
+        if events or (store.changed and self._monotonic() - self._written_at >= SAVE_PROGRESS_EVERY_S):
             store.write(events[:final], events[final:])
-            self._written_at = time.monotonic()
+            self._written_at = self._monotonic()
         if final:
             self.firings.update(event.gate for event in events[:final])
-            self._released([(event, each.shot) for event, each in zip(events[:final], records, strict=False)])
+            self._released(
+                [replace(each, event=event) for event, each in zip(events[:final], records, strict=False)]
+            )
             del self._unreleased[:final]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from catchsort.protocol.events import AnimalEvent
-from catchsort.station.storage.event_log import Progress
+from catchsort.station.storage.progress import Progress
 
 READ_AT_ONCE = 500
 

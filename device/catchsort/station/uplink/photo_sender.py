@@ -2,23 +2,24 @@
 
 import logging
 import sqlite3
-import time
 from collections import deque
 from collections.abc import Callable, Sequence
 
 from catchsort.core.database import is_damage
 from catchsort.core.errors import StateError
 from catchsort.core.worker import Worker
-from catchsort.protocol.events import AnimalEvent
 from catchsort.protocol.link import Answer, Link
+from catchsort.protocol.photos import Photo
 from catchsort.protocol.topics import topic
 from catchsort.settings import Settings
+from catchsort.sorting.record import Record
 from catchsort.station.storage.event_log import EventLog
-from catchsort.station.storage.photo_archive import PhotoArchive, Shot
+from catchsort.station.storage.photo_archive import FOLDER, PhotoArchive
+from catchsort.station.storage.recorder import has_room_for_view
 
 log = logging.getLogger(__name__)
 
-MOST_WAITING = 250
+MOST_REQUESTS = 250
 IDLE_S = 0.25
 TRIM_EVERY_S = 5.0
 EVENTS_FIRST = 200
@@ -26,14 +27,21 @@ EVENTS_FIRST = 200
 
 
 class PhotoSender(Worker):
-    def __init__(self, settings: Settings, store: Callable[[], EventLog | None], link: Link | None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Callable[[], EventLog | None],
+        link: Link | None,
+        monotonic: Callable[[], float],
+    ) -> None:
         super().__init__("photos")
-        self._settings, self._store, self._link = settings, store, link
+        self._settings, self._store, self._link, self._monotonic = settings, store, link, monotonic
         self._per_second = settings.broker.photos_per_second if settings.broker else 0
-        self._shots: deque[tuple[AnimalEvent, Shot]] = deque(maxlen=MOST_WAITING)
-        self._requests: deque[tuple[str, Sequence[int]]] = deque(maxlen=MOST_WAITING)
+        self._records: deque[Record] = deque()
+        self._requests: deque[tuple[str, Sequence[int]]] = deque(maxlen=MOST_REQUESTS)
         self._archive: PhotoArchive | None = None
-        self._sending: Answer | None = None
+        self._sending: tuple[Photo, Answer] | None = None
+        self._cut_off: str | None = None
         self._send_at = self._trim_at = 0.0
         self.idle_at = 0.0 if self._per_second else float("inf")
         """When it last found no photo left to send."""
@@ -41,8 +49,9 @@ class PhotoSender(Worker):
         """The disk has less than `min_free_mb` free, even with every photo deleted."""
         self.fault: str | None = None
 
-    def keep(self, event: AnimalEvent, shot: Shot) -> None:
-        self._shots.append((event, shot))
+    def keep(self, record: Record) -> None:
+        if record.view is not None and has_room_for_view(record, len(self._records)):
+            self._records.append(record)
 
     def ask_for(self, stream: str, seqs: Sequence[int]) -> None:
         self._requests.append((stream, seqs))
@@ -50,7 +59,7 @@ class PhotoSender(Worker):
     def step(self) -> float:
         try:
             archive = self._archive = self._archive or PhotoArchive(
-                self._settings.state / "photos", self._settings.storage
+                self._settings.state / FOLDER, self._settings.storage
             )
             try:
                 self._keep_waiting(archive)
@@ -76,25 +85,40 @@ class PhotoSender(Worker):
             self._archive.close()
 
     def _keep_waiting(self, archive: PhotoArchive) -> None:
-        shots = [self._shots.popleft() for _ in range(len(self._shots))]
-        if shots or time.monotonic() >= self._trim_at:
-            self.disk_low, self._trim_at = not archive.trim(), time.monotonic() + TRIM_EVERY_S
-        if shots and not self.disk_low and self._settings.storage.photos_mb:
-            archive.add(shots)
+        records = [self._records.popleft() for _ in range(len(self._records))]
+        if records or self._monotonic() >= self._trim_at:
+            self.disk_low, self._trim_at = not archive.trim(), self._monotonic() + TRIM_EVERY_S
+        if records and not self.disk_low and self._settings.storage.photos_mb:
+            archive.add(records)
             archive.trim()
         while self._requests:
-            archive.ask_for(*self._requests.popleft())
+            stream, seqs = self._requests.popleft()
+            streams = _streams(self._store())
+            archive.ask_for(streams if stream in streams else [stream], seqs)
 
     def _send(self, archive: PhotoArchive) -> float:
-        store, link, now = self._store(), self._link, time.monotonic()
+        store, link, now = self._store(), self._link, self._monotonic()
         if not (self._per_second and store and link and link.connected and store.backlog < EVENTS_FIRST):
             return IDLE_S
-        if now >= self._send_at and (self._sending is None or self._sending.done()):
+        if now >= self._send_at and (self._sending is None or self._sending[1].done()):
             station = self._settings.station
-            # A photo is sent once. One that is too large for a link would otherwise break it for ever.
-            if photo := archive.take_next(station, store.progress.stream, store.delivery.answered):
-                self._sending = link.publish(topic(station, "photo"), photo.model_dump_json())
+            photo = self._unanswered() or archive.take_next(station, _streams(store), store.delivery.answered)
+            if photo is not None:
+                self._sending = photo, link.publish(topic(station, "photo"), photo.model_dump_json())
                 self._send_at = now + 1 / self._per_second
-            elif not self._shots:
+            elif not self._records:
                 self.idle_at = now
         return min(self._send_at - now, IDLE_S) if self._send_at > now else IDLE_S
+
+    def _unanswered(self) -> Photo | None:
+        """A photo that was cut off gets one more try. One too large for the link would break it for ever."""
+        sent, self._sending = self._sending, None
+        if sent is None or sent[1].exception() is None or sent[0].id == self._cut_off:
+            return None
+        self._cut_off = sent[0].id
+        return sent[0]
+
+
+def _streams(store: EventLog | None) -> list[str]:
+    """The ids under which the store's photos may be filed, the present one last."""
+    return [*store.lineage.former_streams, store.stream] if store else []

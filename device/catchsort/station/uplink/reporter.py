@@ -1,16 +1,17 @@
 """Publishes the retained `status` and `totals`, and logs each fault as it comes and goes."""
 
-import hashlib
 import logging
-import time
 from collections.abc import Callable
 from concurrent.futures import wait
 
 from catchsort.core.notify import notify
 from catchsort.core.worker import Worker
-from catchsort.protocol.events import Status, Totals
+from catchsort.protocol.events import VITAL_SIGNS, Status, Totals
+from catchsort.protocol.limits import LONGEST_REASON
 from catchsort.protocol.link import Answer, Link
 from catchsort.protocol.topics import topic
+from catchsort.station.uplink.discovery import Discovery
+from catchsort.station.uplink.identity import STOPPED, Identity
 
 log = logging.getLogger(__name__)
 
@@ -22,31 +23,52 @@ FAULT_SEPARATOR = "; "
 
 
 class Reporter(Worker):
-    """`status(vitals=False)` must be cheap, and the same for as long as nothing has happened."""
+    """`status` must be cheap. `readings` gives the vital signs that have to be read from the system."""
 
     def __init__(
-        self, status: Callable[..., Status], totals: Callable[[], Totals | None], link: Link | None
+        self,
+        status: Callable[[], Status],
+        totals: Callable[[], Totals | None],
+        link: Link | None,
+        *,
+        readings: Callable[[], dict[str, float]],
+        identity: Identity,
+        discovery: Discovery | None,
+        monotonic: Callable[[], float],
     ) -> None:
         super().__init__("reporter")
-        self._status, self._totals, self._link = status, totals, link
+        self._status, self._totals, self._link, self._readings = status, totals, link, readings
+        self._identity, self._discovery, self._monotonic = identity, discovery, monotonic
         self._faults: set[str] = set()
         self._last: dict[str, tuple[object, float, Answer]] = {}
-        self.farewell = "stopped"
+        self._first: tuple[int, Answer] | None = None
+        self.farewell = STOPPED
         if link is not None:
             link.identify = self._identify
             link.on_connect.append(self.wake)
 
+    @property
+    def introduced(self) -> bool:
+        """Whether this connection's first status is answered, and so what was retained has been heard."""
+        first, link = self._first, self._link
+        return first is not None and link is not None and first[0] == link.connections and first[1].done()
+
     def step(self) -> float:
-        status = self._status(vitals=False)
+        status, link = self._status(), self._link
         self._log(status)
-        link = self._link
-        if link is not None and link.connected:
-            news = link.connections, status.model_copy(update={"last_seq": 0})
-            if self._due("status", news, soonest=0, latest=HEARTBEAT_S - 2 * LOOK_EVERY_S):
-                self._publish(link, "status", news, self._status(vitals=True))
-            totals = self._totals()
-            if totals and self._due("totals", (link.connections, totals), soonest=TOTALS_EVERY_S):
-                self._publish(link, "totals", (link.connections, totals), totals)
+        if link is None or not link.connected:
+            return LOOK_EVERY_S
+        connection, totals = link.connections, self._totals()
+        gist = _without(status, *VITAL_SIGNS, "last_seq", "last_id")
+        news = connection, self._identity.wills_heard, gist
+        if self._due("status", news, soonest=0, latest=HEARTBEAT_S - 2 * LOOK_EVERY_S):
+            answer = self._publish(link, "status", news, status.model_copy(update=self._readings()))
+            if self._first is None or self._first[0] != connection:
+                self._first = connection, answer
+        if totals and self._due("totals", (connection, totals), soonest=TOTALS_EVERY_S):
+            self._publish(link, "totals", (connection, totals), totals)
+        if self._discovery is not None:
+            self._discovery.update(status, totals)
         return LOOK_EVERY_S
 
     def finish(self) -> None:
@@ -54,26 +76,25 @@ class Reporter(Worker):
         if self._link is not None:
             if totals := self._totals():
                 self._publish(self._link, "totals", None, totals)
-            self._publish(self._link, "status", None, _offline(self._status(vitals=True), self.farewell))
-            wait([self._last["status"][2]], FAREWELL_S)
+            status = _offline(self._status().model_copy(update=self._readings()), self.farewell)
+            wait([self._publish(self._link, "status", None, status)], FAREWELL_S)
 
     def _identify(self) -> tuple[str, str, str]:
-        status = self._status(vitals=False)
-        # The same id at each connection makes the broker end the old one now, not send its will later.
-        digest = hashlib.sha256(f"{status.station}/{status.stream}".encode()).hexdigest()
-        will = _offline(status, "connection lost").model_dump_json()
-        return f"catchsort{digest[:14]}", topic(status.station, "status"), will
+        """The id is the run's own, so that a cloned card does not push its original off the broker."""
+        will = _offline(_without(self._status(), *VITAL_SIGNS), "connection lost")
+        return f"catchsort{self._identity.instance}", topic(will.station, "status"), will.model_dump_json()
 
     def _due(self, name: str, news: object, *, soonest: float, latest: float = float("inf")) -> bool:
         if name not in self._last:
             return True
         told, at, answer = self._last[name]
-        age = time.monotonic() - at
+        age = self._monotonic() - at
         return answer.done() and (age >= latest or (news != told and age >= soonest))
 
-    def _publish(self, link: Link, name: str, news: object, payload: Status | Totals) -> None:
+    def _publish(self, link: Link, name: str, news: object, payload: Status | Totals) -> Answer:
         answer = link.publish(topic(payload.station, name), payload.model_dump_json(), retain=True)
-        self._last[name] = news, time.monotonic(), answer
+        self._last[name] = news, self._monotonic(), answer
+        return answer
 
     def _log(self, status: Status) -> None:
         faults = set(status.reason.split(FAULT_SEPARATOR)) if status.reason else set()
@@ -86,5 +107,9 @@ class Reporter(Worker):
         self._faults = faults
 
 
+def _without(status: Status, *fields: str) -> Status:
+    return status.model_copy(update=dict.fromkeys(fields))
+
+
 def _offline(status: Status, reason: str) -> Status:
-    return status.model_copy(update={"state": "offline", "reason": reason})
+    return status.model_copy(update={"state": "offline", "reason": reason[:LONGEST_REASON], "table": []})

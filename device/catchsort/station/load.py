@@ -1,6 +1,4 @@
-"""Notices slow troubles: a board that cannot keep up, and a view that the model no longer knows."""
-
-from collections import deque
+"""Notices a board that cannot keep up."""
 
 WINDOW_S = 1.0
 STRAINED, RELAXED = 0.8, 0.5
@@ -9,7 +7,7 @@ LONGEST_WAIT_S = 0.25
 RECOVER_S = 10.0
 
 
-class Pace:
+class LoadMonitor:
     """Takes fewer views of each animal as soon as a stage nears its limit, before frames are dropped."""
 
     def __init__(self, views: int) -> None:
@@ -57,28 +55,3 @@ class Pace:
                 self.views, self._calm_since = min(self._wanted, self.views + 1), now
         self._began, self._dropped, self._behind = now, dropped, False
         self._frames, self._watching, self._judging = 0, 0.0, 0.0
-
-
-class ForeignWatch:
-    """A stone or a bunch of weed is no fault; a share of foreign things that stays high is."""
-
-    RECENT, FEWEST = 60, 15
-    RISEN, FALLEN = 0.3, 0.15
-    LASTING_S = 5.0
-
-    def __init__(self) -> None:
-        self._recent: deque[bool] = deque(maxlen=self.RECENT)
-        self._high_since: float | None = None
-        self.fault: str | None = None
-
-    def see(self, foreign: bool, now: float) -> None:
-        self._recent.append(foreign)
-        share = sum(self._recent) / len(self._recent)
-        if share < self.FALLEN:
-            self.fault = None
-        if share < self.RISEN or len(self._recent) < self.FEWEST:
-            self._high_since = None
-        elif self._high_since is None:
-            self._high_since = now
-        elif foreign and now - self._high_since >= self.LASTING_S:
-            self.fault = "many animals look foreign to the model: check the lens and the light"

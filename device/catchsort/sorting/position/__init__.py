@@ -1,0 +1,1 @@
+"""How far the belt has run, and when a thing in view will be at the gate."""

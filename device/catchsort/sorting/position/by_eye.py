@@ -1,0 +1,76 @@
+"""Follows the belt in the picture, and keeps account of the travel that the picture did not show."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+
+from catchsort.core.observation import Motion
+from catchsort.sorting.position import odometer
+from catchsort.sorting.position.odometer import Position, interpolate
+
+STILL_MM = 2.0
+MISMATCH_MM = 20.0
+"""After a gap, a measurement this far from the reckoning proves one of them wrong."""
+CRUISE_FADES_S = 1.0
+
+
+class ByEye:
+    """`running` reads the belt's "running" input. While that is on, a belt keeps the speed last seen."""
+
+    fault = None
+
+    def __init__(self, running: Callable[[], bool] | None = None) -> None:
+        self._running = running
+        self._readings: deque[tuple[float, float]] = deque(maxlen=200)
+        self._speed = self._cruise = self._offset = self._blind = 0.0
+        self._looked_at = self._measured_at = -math.inf
+        self._vouched = False
+        """The belt has been running ever since its speed was last measured."""
+        self._frozen = False
+        self._breaks = 0
+
+    def see(self, time: float, motion: Motion) -> None:
+        if self._readings:
+            before, was = self._readings[-1]
+            if time <= before:
+                return
+            travel, reckoned = motion.travel + self._offset, self.travel_at(time)
+            if self._stopped_dead(travel - was, reckoned - was):
+                self._frozen = True
+                return
+            if (self._frozen or time - before > odometer.GRACE_S) and abs(travel - reckoned) > MISMATCH_MM:
+                self._breaks += 1
+                self._offset += reckoned - travel
+            self._cruise *= math.exp((before - time) / CRUISE_FADES_S)
+        self._blind = self._blind_by(time)
+        self._vouched = self._is_running() and (motion.measured or self._vouched)
+        if motion.measured or self._vouched:
+            self._measured_at = time
+        self._looked_at, self._frozen = time, False
+        self._speed, self._cruise = motion.speed, max(self._cruise, motion.speed)
+        self._readings.append((time, motion.travel + self._offset))
+
+    def travel_at(self, time: float) -> float:
+        return interpolate(self._readings, self._speed, time)
+
+    def position(self, now: float) -> Position:
+        self._vouched = self._vouched and self._is_running()
+        fresh = now - self._looked_at <= odometer.GRACE_S and not self._frozen
+        if self._running is not None and self._measured_at < self._looked_at:
+            fresh = fresh and self._vouched
+        measured = self._readings[-1][1] if self._readings else 0
+        return Position(self.travel_at(now), self._speed, measured, self._blind_by(now), fresh, self._breaks)
+
+    def _stopped_dead(self, moved: float, expected: float) -> bool:
+        """No belt stops within a frame, but a camera that freezes makes it look so."""
+        at_speed = self._speed > self._cruise / 2 and expected > 4 * STILL_MM
+        return abs(moved) < STILL_MM and (self._frozen or at_speed)
+
+    def _blind_by(self, time: float) -> float:
+        if not self._speed:
+            return self._blind
+        since = max(self._measured_at + odometer.GRACE_S, self._looked_at)
+        return self._blind + abs(self._speed) * max(0, time - since)
+
+    def _is_running(self) -> bool:
+        return self._running is not None and self._running()
