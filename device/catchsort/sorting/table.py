@@ -1,5 +1,6 @@
 """Sorting by hand at a table: which lane to show for each animal, and what to ask the operator to do."""
 
+import threading
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -9,86 +10,122 @@ from catchsort.core.observation import Observation
 from catchsort.core.reasons import Reason
 from catchsort.core.types import Task
 from catchsort.core.verdict import CHECK, REJECT, Call, Verdict
+from catchsort.protocol.events import TableAnimal
 from catchsort.settings import LaneSettings
 from catchsort.sorting.lanes import Choice, choose_lane
+from catchsort.sorting.layout import Layout
+from catchsort.sorting.outputs.base import Outputs
+from catchsort.sorting.sorter import Judged, Result
 
+BLIND_S = 1.0
+"""With no picture for this long, what the lamp speaks of may be gone."""
 _UNMEASURED = {Reason.LENGTH_UNKNOWN, Reason.WIDTH_UNKNOWN, Reason.AREA_UNKNOWN, Reason.WEIGHT_UNKNOWN}
 
 
-@dataclass(frozen=True)
-class Judged:
-    """One look at an animal, or all of them taken together."""
-
-    animal: Animal
-    verdict: Verdict
-    size: Measurements
-
-
 @dataclass
-class OnTable:
+class _OnTable:
     """An animal from when it is counted until it is gone."""
 
     animal: Animal
     """As it last lay."""
-    looks: list[Judged] = field(default_factory=list)
-    choice: Choice | None = None
-    """None until it has its event."""
-    prompt: Prompt | None = None
-    judging: bool = True
+    fresh: bool = True
+    """Nothing has judged it as it lies now."""
+    judging: bool = False
     gone: bool = False
+    looks: list[Judged] = field(default_factory=list)
+    prompt: Prompt | None = None
+    result: Result | None = None
+
+    def shown(self, width: int, height: int) -> TableAnimal:
+        x, y = round(self.animal.x / width, 3), round(self.animal.y / height, 3)
+        if self.result is None:
+            return TableAnimal(x=x, y=y, prompt=self.prompt)
+        choice, size = self.result.choice, self.result.judged.size
+        reason = choice.reason and choice.reason.value
+        return TableAnimal(
+            x=x, y=y, lane=choice.lane, reason=reason, length_mm=size.length_mm, weight_g=size.weight_g
+        )
 
 
 class TableSorter:
-    """Gives each animal one result, however many looks that takes. It has no threads and no clock."""
+    """A `Sorter` that gives each animal one result, however many looks that takes."""
 
-    def __init__(self, lanes: LaneSettings, underside: Collection[Task] = ()) -> None:
-        self.lanes = lanes
-        self.underside = underside
+    unfit: Reason | None = None
+
+    def __init__(self, lanes: LaneSettings, outputs: Outputs | None = None) -> None:
+        self.outputs = outputs
+        self.underside: Collection[Task] = ()
         """The tasks that show on one side of an animal only."""
-        self._animals: dict[int, OnTable] = {}
-        self._results: list[tuple[Judged, Choice]] = []
+        self._lanes = lanes
+        self._animals: dict[int, _OnTable] = {}
+        self._results: list[Result] = []
+        self._lock = threading.Lock()
+        self._halted = False
+        self._seen_at = 0.0
 
-    @property
-    def animals(self) -> list[OnTable]:
-        """Those in view, oldest first."""
-        return [one for one in self._animals.values() if not one.gone]
+    def shown(self, width: int, height: int) -> list[TableAnimal]:
+        """The animals in view, oldest first, for the status. The sizes are the frame's."""
+        with self._lock:
+            return [one.shown(width, height) for one in self._animals.values() if not one.gone]
 
-    @property
-    def lane(self) -> str | None:
-        """What the pins show; None is rest. One lamp speaks for all in view, so it shows the worst."""
-        lanes = {one.choice.lane if one.choice else CHECK for one in self.animals}
+    def faults(self, now: float) -> list[str]:
+        return [self.outputs.fault] if self.outputs and self.outputs.fault else []
+
+    def loaded(self, now: float) -> bool:
+        return bool(self._animals)
+
+    def restart(self, *, scaled: bool) -> None:
+        """Settles every animal on what has been seen of it."""
+        with self._lock:
+            self._keep(())
+
+    def see(self, time: float, observation: Observation, layout: Layout | None) -> list[Animal]:
+        with self._lock:
+            self._animals |= {animal.track: _OnTable(animal) for animal in observation.animals}
+            for animal in observation.retaken:
+                if one := self._animals.get(animal.track):
+                    one.animal, one.fresh = animal, one.result is None
+            due = [one for one in self._animals.values() if one.fresh and not (one.judging or one.result)]
+            for one in due:
+                one.fresh, one.judging = False, True
+            if observation.detections is not None:
+                self._seen_at = time
+                self._keep({detection.track for detection in observation.detections})
+            return [one.animal for one in due]
+
+    def judged(self, judged: Judged) -> None:
+        with self._lock:
+            one = self._animals[judged.animal.track]
+            one.looks.append(judged)
+            one.judging = False
+            self._review(one)
+
+    def results(self) -> list[Result]:
+        with self._lock:
+            results, self._results = self._results, []
+            return results
+
+    def halt(self, why: Reason | None) -> None:
+        self._halted = why is not None
+        if why is Reason.STOPPED:
+            self.restart(scaled=False)
+        self.step(self._seen_at)
+
+    def step(self, now: float) -> float | None:
+        with self._lock:
+            lane = None if self._halted or now - self._seen_at >= BLIND_S else self._lane()
+            if self.outputs is not None:
+                self.outputs.set([lane] * len(self.outputs.lanes))
+            return None if lane is None else self._seen_at + BLIND_S - now
+
+    def _lane(self) -> str | None:
+        """One lamp speaks for all that is in view: `reject` if any is, else a lane only if all share it."""
+        lanes = {
+            one.result.choice.lane if one.result else CHECK for one in self._animals.values() if not one.gone
+        }
         if REJECT in lanes:
             return REJECT
         return lanes.pop() if len(lanes) == 1 and CHECK not in lanes else None
-
-    def see(self, observation: Observation) -> list[Animal]:
-        """Takes in one frame, and returns the looks to judge. Each must be given back to `judged`."""
-        wanted = list(observation.animals)
-        self._animals |= {animal.track: OnTable(animal) for animal in wanted}
-        for animal in observation.retaken:
-            if one := self._animals.get(animal.track):
-                one.animal = animal
-                if one.choice is None and not one.judging:
-                    one.judging = True
-                    wanted.append(animal)
-        if observation.detections is not None:
-            self._keep({detection.track for detection in observation.detections})
-        return wanted
-
-    def judged(self, animal: Animal, verdict: Verdict, size: Measurements) -> None:
-        one = self._animals[animal.track]
-        one.looks.append(Judged(animal, verdict, size))
-        one.judging = False
-        self._review(one)
-
-    def stop(self) -> None:
-        """Settles every animal on what has been seen of it."""
-        self._keep(())
-
-    def results(self) -> list[tuple[Judged, Choice]]:
-        """Those that became final since the last call: one for each animal."""
-        results, self._results = self._results, []
-        return results
 
     def _keep(self, tracks: Collection[int]) -> None:
         for track, one in list(self._animals.items()):
@@ -96,16 +133,16 @@ class TableSorter:
                 one.gone = True
                 self._review(one)
 
-    def _review(self, one: OnTable) -> None:
+    def _review(self, one: _OnTable) -> None:
         if one.judging:
             return
-        if one.choice is None:
+        if one.result is None:
             whole = _together(one.looks)
-            choice = choose_lane(whole.verdict, whole.size, self.lanes)
+            choice = choose_lane(whole.verdict, whole.size, self._lanes)
             one.prompt = None if one.gone else self._prompt(one.looks, whole.verdict, choice)
             if one.prompt is None:
-                one.choice = choice
-                self._results.append((whole, choice))
+                one.result = Result(whole, choice)
+                self._results.append(one.result)
         if one.gone:
             del self._animals[one.animal.track]
 
