@@ -1,82 +1,118 @@
 """Finds every animal in a photo, such as one of a tray."""
 
 import math
-from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
 from catchsort.core.animal import Animal, Doubt
 from catchsort.core.pictures import shrink
-from catchsort.core.types import Image, View
+from catchsort.core.types import Floats, Image, Mask, View
 from catchsort.vision.segment.parting import find_cores, nearest_core, usual_size
-from catchsort.vision.segment.parting_network import Maps, glance, look
+from catchsort.vision.segment.parting_network import ANIMAL_SIZE, Maps, glance, look
 
-MOST_SIDE = 1600
-"""The network sees a photo at no more than this many pixels along its longer side."""
-_FIRST_SIDE = 224
-_LEAST_SIDE = 64
-_MARGIN = 0.06
+_SIDES = (64, 1600)
+"""The least and most pixels that the network sees along a photo's longer side."""
+_FIRST_SIDE = 192
+_SEVERAL = 0.8
+"""A photo that at a glance is less likely than this to hold several animals is not searched for them."""
+_OUTLINE = 0.67
+"""Training weighs an animal's pixels double, so this is where its chances are even."""
+_HEAPED = 0.4
+"""An animal with other animals along more than this share of its outline may be partly under them."""
+_CUT_OFF = 0.04
+"""The same for the photo's edge. The tip of a tail against it is less."""
+_MIDDLE_SIDE = 64
+_AROUND = np.ones((3, 3), np.uint8)
 
 
 def find_animals(photo: Image) -> list[Animal]:
-    """Top to bottom. Each has one view: a close-up at the photo's resolution, with its outline."""
-    return sorted(_animals(photo, _steady_maps(photo)), key=lambda animal: (animal.y, animal.x))
+    """From top to bottom. Each has one view: the box around it, at the photo's resolution."""
+    maps = _steady_maps(photo)
+    cores = find_cores(maps)
+    if not cores.any():
+        return []
+    owners = nearest_core(cores) * (maps.animal > _OUTLINE)
+    points = np.argwhere(owners)
+    numbers = owners[owners > 0]
+    groups = np.split(points[np.argsort(numbers)], np.cumsum(np.bincount(numbers)))
+    animals = (_animal(photo, maps, cores, owners, group) for group in groups if len(group))
+    return sorted(filter(None, animals), key=lambda animal: (animal.y, animal.x))
 
 
 def holds_several(photo: Image) -> bool:
     """Whether a photo shows more than one animal. A lone animal costs only a glance."""
-    return glance(photo)[1] > 0.9 and find_cores(_steady_maps(photo)).max() > 1
+    return glance(photo) > _SEVERAL and len(find_animals(photo)) > 1
 
 
 def _best_side(photo: Image) -> float:
     """The longer side at which the photo's animals have the size that the network sees best."""
     side: float = _FIRST_SIDE
-    for _ in range(3):
-        misfit = usual_size(look(photo, side / max(photo.shape[:2])))
-        side = min(max(side / math.exp(misfit), _LEAST_SIDE), MOST_SIDE)
-        if abs(misfit) < 0.15:
+    for _ in range(4):
+        size = usual_size(look(photo, side / max(photo.shape[:2])))
+        # Where it sees no animal, they may be too small.
+        before, side = side, float(np.clip(side * (ANIMAL_SIZE / size if size else 2), *_SIDES))
+        if abs(math.log(side / before)) < 0.15:
             break
     return side
 
 
 def _steady_maps(photo: Image) -> Maps:
     """The mean of four looks at mirrored copies."""
-    photo = shrink(photo, MOST_SIDE)
-    scale = _best_side(photo) / max(photo.shape[:2])
+    side = _best_side(photo)
+    photo = shrink(photo, round(1.4 * side))
     looks = []
-    for across, down in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
-        maps = look(np.ascontiguousarray(photo[::down, ::across]), scale)
-        looks.append(
-            np.array(maps._replace(across=maps.across * across, down=maps.down * down))[:, ::down, ::across]
-        )
+    for x, y in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
+        maps = look(np.ascontiguousarray(photo[::y, ::x]), side / max(photo.shape[:2]))
+        looks.append(np.array(maps._replace(across=maps.across * x, down=maps.down * y))[:, ::y, ::x])
     return Maps(*np.mean(looks, axis=0))
 
 
-def _animals(photo: Image, maps: Maps) -> Iterator[Animal]:
-    cores = find_cores(maps)
-    if not cores.any():
-        return
-    owners = nearest_core(cores)
-    zoom = np.array(photo.shape[1::-1]) / maps.core.shape[::-1]
-    for number in range(1, int(cores.max()) + 1):
-        own = maps.animal * (owners == number)
-        x, y, width, height = cv2.boundingRect((own > 0.5).astype(np.uint8))
-        if not width:
-            continue
-        low = np.maximum([x - 2, y - 2], 0)
-        high = np.minimum([x + width + 2, y + height + 2], own.shape[::-1])
-        (left, top), (right, bottom) = np.rint([low * zoom, high * zoom]).astype(int)
-        image = photo[top:bottom, left:right]
-        mask = (cv2.resize(own[low[1] : high[1], low[0] : high[0]], image.shape[1::-1]) > 0.5) * np.uint8(255)
-        moments = cv2.moments(mask)
-        doubt: Doubt | None = None
-        if moments["m00"]:
-            yield Animal(
-                0,
-                0,
-                left + round(moments["m10"] / moments["m00"]),
-                top + round(moments["m01"] / moments["m00"]),
-                (View(image, mask),),
-                doubt=doubt,
-            )
+def _animal(photo: Image, maps: Maps, cores: Image, owners: Image, points: Floats) -> Animal | None:
+    """The animal that owns these points of the maps."""
+    number = owners[tuple(points[0])]
+    low, high = np.maximum(points.min(axis=0) - 2, 0), np.minimum(points.max(axis=0) + 3, owners.shape)
+    window = np.s_[low[0] : high[0], low[1] : high[1]]
+    _, pieces = cv2.connectedComponents((owners[window] == number).astype(np.uint8))
+    cored = np.setdiff1d(pieces[cores[window] == number], 0)
+    own = np.isin(pieces, cored).astype(np.uint8)
+    neighbours = (owners[window] > 0) & (own == 0)
+
+    (top, left), (bottom, right) = np.rint(np.array([low, high]) * photo.shape[:2] / owners.shape).astype(int)
+    if top == bottom or left == right:
+        return None
+    chance = maps.animal[window] * cv2.dilate(own, _AROUND) * ~neighbours
+    mask = (cv2.resize(chance, (right - left, bottom - top)) > _OUTLINE) * np.uint8(255)
+    x, y, width, height = cv2.boundingRect(mask)
+    if not width:
+        return None
+    left, top, mask = int(left + x), int(top + y), mask[y : y + height, x : x + width].copy()
+    x, y = _middle(mask)
+    return Animal(
+        frame=0,
+        time=0,
+        x=left + x,
+        y=top + y,
+        views=(View(photo[top : top + height, left : left + width], mask),),
+        reach=(x, y, width - x, height - y),
+        doubt=_doubt(own, neighbours, len(cored)),
+    )
+
+
+def _middle(mask: Mask) -> tuple[int, int]:
+    """The point well inside the body that is nearest to its centre, which a curled animal does not cover."""
+    small = shrink(mask, _MIDDLE_SIDE)
+    depth = cv2.distanceTransform(np.pad(small // 128, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    inside = np.argwhere(depth >= 0.7 * depth.max())
+    nearest = inside[np.argmin(np.linalg.norm(inside - np.argwhere(small).mean(axis=0), axis=1))]
+    y, x = (nearest + 0.5) * mask.shape / small.shape
+    return int(x), int(y)
+
+
+def _doubt(own: Mask, neighbours: Floats, pieces: int) -> Doubt | None:
+    """The masks reach two pixels past the animal, except where the photo ends."""
+    rim = cv2.dilate(own, _AROUND) > own
+    at_edge = own.sum() - own[1:-1, 1:-1].sum()
+    if at_edge > _CUT_OFF * (rim.sum() + at_edge):
+        return "partly seen"
+    return "clump" if pieces > 1 or neighbours[rim].mean() > _HEAPED else None

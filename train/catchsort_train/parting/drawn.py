@@ -37,7 +37,7 @@ def draw_kind(rng: Generator, count: int, skin: Image | None = None) -> list[Vie
             for _ in range(count)
         ]
     shapes: list[Callable[[Generator, Generator], Parts]] = [_fish, _crab, _shell]
-    shape, species = shapes[rng.choice(3, p=[0.62, 0.28, 0.1])], rng.integers(1 << 30)
+    shape, species = shapes[rng.choice(3, p=[0.56, 0.24, 0.2])], rng.integers(1 << 30)
     views = []
     for _ in range(count):
         build = np.random.default_rng(species)
@@ -92,8 +92,8 @@ def _crab(build: Generator, pose: Generator) -> Parts:
 
 def _shell(build: Generator, pose: Generator) -> Parts:
     turn = np.exp(2j * np.pi * _ALONG)
-    width = build.uniform(0.25, 0.6) * pose.uniform(0.9, 1.1)
-    return [0.6 * turn.real + 1j * width * turn.imag * (1 + build.uniform(0, 0.4) * turn.real)]
+    width = build.uniform(0.1, 0.6) * pose.uniform(0.9, 1.1)
+    return [0.6 * turn.real + 1j * width * turn.imag * (1 + 0.5 * build.random() ** 2 * turn.real)]
 
 
 def _paint(build: Generator, pose: Generator, parts: Parts, skin: Image | None) -> View:

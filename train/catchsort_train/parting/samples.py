@@ -72,7 +72,7 @@ class Samples:
         rng = self._rng
         ground = draw_surface(rng, self._patch(middle=False) if rng.random() < 0.15 else None)
         shrimp = self._shrimp[list(self._shrimp)[rng.integers(len(self._shrimp))]]
-        kind = self._drawn[rng.integers(len(self._drawn))] if rng.random() < 0.62 else shrimp
+        kind = self._drawn[rng.integers(len(self._drawn))] if rng.random() < 0.7 else shrimp
         pick = rng.random()
         if pick < 0.03:
             return ground
@@ -103,7 +103,7 @@ class Samples:
         top, left, bottom, right = rng.integers(1, 30, 4)
         image = cv2.resize(photo[top:-bottom, left:-right], (GLANCE_SIDE,) * 2, interpolation=cv2.INTER_AREA)
         radius = np.hypot(*np.meshgrid(*[np.linspace(-1, 1, GLANCE_SIDE)] * 2))
-        maps, _ = _targets((radius < 0.5).astype(np.uint8), np.full(256, GLANCE_SIDE / 2))
+        maps, _ = targets((radius < 0.5).astype(np.uint8), np.full(256, GLANCE_SIDE / 2))
         known = 0.3 * ((radius < 0.3) | (radius > 0.85))[::2, ::2]
         return Sample(network_input(self._relight(image)), maps, known, 0)
 
@@ -130,13 +130,16 @@ class Samples:
         beyond = np.multiply(cv2.mean(scene.image[::16, ::16]), rng.choice([0, 0, 0.6, 1, 1, 1, 1.5]))
         image = cv2.warpAffine(scene.image, turn, (side, side), borderValue=beyond.tolist())
         labels = cv2.warpAffine(scene.labels, turn, (side, side), flags=cv2.INTER_NEAREST)
-        blob = self._blob(labels) if not whole and rng.random() < 0.27 else None
-        maps, areas = _targets(labels, scene.sizes * scale)
+        blob = self._blob(labels) if not whole and rng.random() < 0.33 else None
+        maps, areas = targets(labels, scene.sizes * scale)
         second, first = np.sort(areas[1:])[-2:]
         several = 1 if second > 0.35 * first else 0 if second <= 0.05 * first else 0.5
         if blob is not None or side != GLANCE_SIDE:
             several = 0.5
-        return Sample(network_input(self._relight(image), blob), maps, np.ones_like(maps[0]), several)
+        pixels = network_input(self._relight(image), blob)
+        # A whole photo, above all a nearly empty one, has another mean and contrast than a crop of it.
+        pixels[:3] = pixels[:3] * np.exp(rng.normal(0.1, 0.3)) + rng.normal(0, 0.15, (3, 1, 1))
+        return Sample(pixels, maps, np.ones_like(maps[0]), several)
 
     def _blob(self, labels: Image) -> Mask:
         """What a belt's segmenter would find: a rough outline. Animals outside it lose their labels."""
@@ -167,7 +170,7 @@ class Samples:
         return image
 
 
-def _targets(labels: Image, sizes: Floats) -> tuple[Floats, Floats]:
+def targets(labels: Image, sizes: Floats) -> tuple[Floats, Floats]:
     """The maps for a picture with these labels, and the area in view of each label."""
     kernel = np.ones((3, 3), np.uint8)
     inside = labels > 0

@@ -17,6 +17,9 @@ def draw_surface(rng: Generator, texture: Image | None = None) -> Scene:
     shape = (SIDE, SIDE)
     image = np.empty((*shape, 3), np.float32)
     image[:] = colour(rng, 0.7) * rng.uniform(1, 1.3) if texture is None else cv2.resize(texture, shape)
+    if texture is None and rng.random() < 0.25:  # new and evenly lit
+        image *= 1 + 0.05 * rng.random() * noise(rng, shape, rng.choice([1, 100]))[..., None]
+        return Scene(image.clip(0, 255).astype(np.uint8), np.zeros(shape, np.uint8))
     for _ in range(rng.choice(4, p=[0.5, 0.25, 0.15, 0.1])):  # rims, a floor, an arm
         corner = rng.uniform(0, SIDE, 2)
         corner[rng.integers(2)] = rng.choice([0, SIDE])
@@ -54,21 +57,30 @@ def compose(rng: Generator, ground: Scene, kind: list[View], size: float, *, lon
     """Adds animals whose area is about `size` squared; if `lone`, just one, near the middle."""
     image, labels = ground.image.copy(), ground.labels.copy()
     room = labels.size / size**2
-    count = 1 if lone else min(40, max(1, round(room * rng.uniform(0.04, 0.45)) - int(labels.max())))
+    count = (
+        1 if lone else min(40, max(1, round(room * (0.04 + 0.42 * rng.random() ** 1.5)) - int(labels.max())))
+    )
     spread, scatter = rng.choice([0.1, 0.15, 0.3]), 0.1 if lone else 0.4
-    touching, heaped, aligned = rng.uniform(0.3, 1.1), 0.4 * rng.random() ** 2, rng.random() < 0.4
+    touching, heaped, aligned = rng.uniform(0.3, 1.1), 0.4 * rng.random() ** 2, rng.random() < 0.5
     shadow, fall = rng.uniform(0, 0.6), rng.normal(0, size / 18, 2)
     feelers, heading = rng.random() < 0.35, rng.uniform(0, 360)
     places: list[Floats] = []
+    # Animals that nobody could see would teach the network to imagine them.
+    tone = np.array(cv2.mean(kind[0].image, kind[0].mask)[:3])
+    if not labels.any() and np.linalg.norm(tone - cv2.mean(image)[:3]) < 35:
+        image = cv2.convertScaleAbs(image, beta=45 if tone.mean() < 150 else -45)
     for number in range(int(labels.max()) + 1, int(labels.max()) + 1 + count):
-        angle = heading + rng.normal(0, 14 if aligned else 200) + 180 * rng.integers(2)
+        angle = heading + rng.normal(0, 10 if aligned else 200) + 180 * rng.integers(2)
         picture, alpha = _posed(
             rng, kind[rng.integers(len(kind))], size * np.exp(rng.normal(0, spread)), angle
         )
         start = (0.5 + rng.uniform(-scatter, scatter, 2)) * labels.shape[::-1]
         if places and rng.random() < touching:
             start = places[rng.integers(len(places))]
-        place = _slide(rng, labels, alpha, start, heaped * rng.random())
+        ways = rng.uniform(0, 2 * np.pi, 3)
+        if aligned and rng.random() < 0.7:  # side by side
+            ways = np.radians(rng.normal(90 - heading, 25) + np.array([0, 180]))
+        place = _slide(labels, alpha, start, ways, 0.08 * rng.random() + heaped * rng.random())
         left, top = (place - np.array(alpha.shape[::-1]) / 2).astype(int)
         if not (shared := overlap(image, alpha, left, top)):
             continue
@@ -100,15 +112,14 @@ def _posed(rng: Generator, view: View, size: float, angle: float) -> tuple[Image
     return cv2.convertScaleAbs(picture, alpha=rng.uniform(0.88, 1.12)), alpha
 
 
-def _slide(rng: Generator, labels: Image, alpha: Floats, start: Floats, allowed: float) -> Floats:
-    """The nearest place to `start`, in one of a few directions, where at most `allowed` lies on others."""
+def _slide(labels: Image, alpha: Floats, start: Floats, ways: Floats, allowed: float) -> Floats:
+    """The nearest place to `start`, along one of these angles, where at most `allowed` lies on others."""
     body = np.argwhere(alpha > 0.5)[::11, ::-1] - np.array(alpha.shape[::-1]) / 2
-    ways = rng.normal(size=(3, 2))
-    ways /= np.linalg.norm(ways, axis=1, keepdims=True)
+    ways = np.column_stack([np.cos(ways), np.sin(ways)])
     places = (start + np.arange(0, 110, 2.5)[:, None, None] * ways).reshape(-1, 2)
     x, y = (places[:, None] + body).astype(int).transpose(2, 0, 1)
     taken = labels[y.clip(0, labels.shape[0] - 1), x.clip(0, labels.shape[1] - 1)] > 0
-    return np.asarray(places[np.argmin(np.maximum(taken.mean(axis=1), allowed + 0.01))])
+    return np.asarray(places[np.argmin(np.maximum(taken.mean(axis=1), allowed))])
 
 
 def _label(rng: Generator, image: Image) -> None:

@@ -11,6 +11,8 @@ from catchsort.vision.segment.parting_network import ANIMAL_SIZE, Maps, look
 _MAP_SIZE = ANIMAL_SIZE / 2
 _CORE = 0.35
 """A pixel is surely of one animal where its `core` exceeds its `seam` by this much."""
+_SURE_CORE = 0.6
+"""Only pixels this deep in an animal say how large the animals are."""
 _SAME_CENTRE = 0.45
 """Cores that point to centres closer than this, in animal sizes, are one animal."""
 _LEAST_CORE = 0.05
@@ -31,8 +33,8 @@ def part(image: Image, mask: Mask, area: float | None = None) -> list[Mask]:
     most = _MOST_SIDE / max(image.shape[:2])
     scale = min(zoom * ANIMAL_SIZE / math.sqrt(area or covered / 2), most)
     maps = look(image, scale, mask)
-    if area is None and abs(misfit := usual_size(maps)) > 0.3:
-        maps = look(image, min(scale / math.exp(misfit), most), mask)
+    if area is None and (size := usual_size(maps)) and not 0.75 < size / ANIMAL_SIZE < 1.33:
+        maps = look(image, min(scale * ANIMAL_SIZE / size, most), mask)
     cores = find_cores(maps)
     if cores.max() < 2:
         return [mask]
@@ -41,10 +43,10 @@ def part(image: Image, mask: Mask, area: float | None = None) -> list[Mask]:
     return sorted(filter(cv2.countNonZero, masks), key=cv2.countNonZero, reverse=True)
 
 
-def usual_size(maps: Maps) -> float:
-    """The logarithm of the animals' size over the size that the network sees best; 0 if it sees none."""
-    sure = maps.core > max(0.2, 0.6 * maps.core.max())
-    return float(np.median(maps.size[sure])) if sure.any() else 0
+def usual_size(maps: Maps) -> float | None:
+    """The size of the animals in the picture that the network saw; None if it is sure of none."""
+    sure = maps.core > _SURE_CORE
+    return ANIMAL_SIZE * math.exp(np.median(maps.size[sure])) if sure.any() else None
 
 
 def find_cores(maps: Maps) -> Image:

@@ -60,9 +60,9 @@ def look(image: Image, scale: float, blob: Mask | None = None) -> Maps:
     return _run(network_input(_resized(image, width, height), blob))[0]
 
 
-def glance(photo: Image) -> tuple[Maps, float]:
-    """The maps of a whole photo at a glance, and the chance that it holds several animals."""
-    return _run(network_input(_resized(photo, GLANCE_SIDE, GLANCE_SIDE)))
+def glance(photo: Image) -> float:
+    """The chance that a photo holds several animals."""
+    return _run(network_input(_resized(photo, GLANCE_SIDE, GLANCE_SIDE)))[1]
 
 
 def _resized(image: Image, width: int, height: int) -> Image:
