@@ -62,7 +62,8 @@ class ApplySetup(Part):
 class FireGate(Part):
     do: Literal["test_gate"] = "test_gate"
     lane: str
-    section: int = Field(default=0, ge=0)
+    section: int | None = Field(default=None, ge=0)
+    """From 0, in the order of the settings. None is all of them."""
 
 
 class SendChunk(Part):

@@ -1,13 +1,13 @@
 """The Set-up tab: pairing, the belt's region and scale, gate tests and the alarm level."""
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 
 from catchsort.core.errors import SettingsError
 from catchsort.dashboard.web.context import choose_station, find_station, services
 from catchsort.dashboard.web.guard import tap_time
-from catchsort.protocol.commands import ApplySetup, FireGate, Setup, TakeSnapshot
+from catchsort.protocol.commands import ApplySetup, FireGate, Ping, TakeSnapshot
 from catchsort.protocol.pairing import read_code
 
 pages = Blueprint("setup", __name__)
@@ -40,16 +40,26 @@ def snapshot(station_id: int) -> ResponseReturnValue:
 @pages.post("/stations/<int:station_id>/setup")
 def save(station_id: int) -> ResponseReturnValue:
     try:
-        setup = Setup.model_validate_json(request.get_data())
+        change = ApplySetup.model_validate_json(request.get_data())
     except ValidationError:
         raise SettingsError("That area or length makes no sense. Mark it again.") from None
-    services().orders.send(find_station(station_id), ApplySetup(setup=setup))
+    services().orders.send(find_station(station_id), change, tap_time())
     return {}
+
+
+@pages.post("/stations/<int:station_id>/gate/sections")
+def sections(station_id: int) -> ResponseReturnValue:
+    gate = services().orders.send(find_station(station_id), Ping()).gate
+    return {"sections": gate and [section.model_dump() for section in gate]}
 
 
 @pages.post("/stations/<int:station_id>/gate")
 def gate(station_id: int) -> ResponseReturnValue:
-    services().orders.send(find_station(station_id), FireGate(lane=request.args.get("lane", "")), tap_time())
+    try:
+        test = FireGate.model_validate_json(request.get_data())
+    except ValidationError:
+        abort(400, "Name a lane and a section.")
+    services().orders.send(find_station(station_id), test, tap_time())
     return {}
 
 
