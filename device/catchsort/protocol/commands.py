@@ -177,3 +177,4 @@ class Reply(Payload):
     snapshot: Snapshot | None = None
     models: Models | None = None
     gate: list[GateSection] | None = None
+    setup: Setup | None = None

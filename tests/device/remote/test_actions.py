@@ -19,7 +19,12 @@ KEY = "7K2QDM9XA40TPW6HC3RB"
 class Bench:
     def __init__(self, state):
         self.now, self.done = 1000.0, []
-        control = SimpleNamespace(set_lot=self.done.append, test_gate=self.done.append)
+        control = SimpleNamespace(
+            set_lot=self.done.append,
+            test_gate=lambda lane, _: self.done.append(lane),
+            setup=lambda: None,
+            sections=list,
+        )
         self.registry = ModelRegistry(state, configured=[], load=Judge.load)
         self.actions = Actions("deck-1", control, self.registry, key=KEY, clock=lambda: self.now)
 

@@ -11,7 +11,7 @@ from catchsort.dashboard.control.channel import Channel, CommandError, WrongCode
 from catchsort.dashboard.control.commander import Commander
 from catchsort.dashboard.control.pairings import Pairings
 from catchsort.dashboard.fleet import Fleet, Station
-from catchsort.protocol.commands import Action, InstallModel, Models, Ping, Reply, RollBack
+from catchsort.protocol.commands import Action, InstallModel, Models, Ping, Reply, RollBack, Setup
 
 REFRESH_S = 3.0
 
@@ -25,7 +25,8 @@ class Orders:
         self._refreshed: dict[str, float] = {}
         self._changes = ModelChanges()
         self.models: dict[str, Models] = {}
-        """As of each station's latest reply."""
+        self.setups: dict[str, Setup] = {}
+        """Both as of each station's latest reply."""
 
     def is_paired(self, station: Station) -> bool:
         return self._pairings.key(station.name) is not None
@@ -149,6 +150,8 @@ class Orders:
     def _note(self, station: Station, reply: Reply) -> Reply:
         if reply.models is not None:
             self.models[station.name] = reply.models
+        if reply.setup is not None:
+            self.setups[station.name] = reply.setup
         return reply
 
     def _require_up(self, station: Station) -> None:

@@ -1,20 +1,18 @@
 """Checks that a command is authentic and new, and carries it out."""
 
-import base64
 import logging
 import time
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
 
-import cv2
 from pydantic import ValidationError
 
 from catchsort.core.errors import CatchsortError
 from catchsort.protocol import commands
 from catchsort.protocol.commands import Action, Command, Outcome, Reply, Snapshot
 from catchsort.protocol.signing import Envelope
-from catchsort.station.remote.control import StationControl
+from catchsort.station.remote.controls import Controls
 from catchsort.station.remote.registry import DropsTask, ModelRegistry
 from catchsort.station.remote.tickets import Tickets
 from catchsort.station.remote.upload import receive_chunk
@@ -22,7 +20,6 @@ from catchsort.station.remote.upload import receive_chunk
 log = logging.getLogger(__name__)
 
 REMEMBERED = 256
-SNAPSHOT_WIDTH = 1280
 SNAPSHOT_INTERVAL_S = 0.5
 
 
@@ -30,14 +27,14 @@ class Actions:
     def __init__(
         self,
         station: str,
-        control: StationControl,
+        controls: Controls,
         registry: ModelRegistry,
         *,
         key: str,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._station = station
-        self._control = control
+        self._controls = controls
         self._registry = registry
         self._key = key
         self._clock = clock
@@ -96,38 +93,26 @@ class Actions:
 
     def _carry_out(self, action: Action) -> dict[str, Any]:
         """The reply's further fields."""
-        control, registry = self._control, self._registry
+        controls, registry = self._controls, self._registry
         match action:
             case commands.SetLot():
-                control.set_lot(action.lot)
+                controls.set_lot(action.lot)
             case commands.ApplySetup():
-                control.apply_setup(action.setup)
+                controls.apply_setup(action.setup, action.only, action.picture)
             case commands.FireGate():
-                control.test_gate(action.lane)
+                controls.test_gate(action.lane, action.section)
             case commands.TakeSnapshot():
-                return {"snapshot": self._snapshot()}
+                return {"snapshot": self._snapshot(), "setup": controls.setup()}
             case commands.SendChunk():
                 return {"received": receive_chunk(registry.folder, action)}
             case commands.InstallModel() | commands.RollBack():
-                registry.change(action, control.switch_judge)
+                registry.change(action, controls.switch_judge)
             case commands.KeepModel():
                 registry.keep()
-        return {"models": registry.models()}
+                controls.changed()
+        return {"models": registry.models(), "setup": controls.setup(), "gate": controls.sections()}
 
     def _snapshot(self) -> Snapshot:
         time.sleep(max(0, self._last_snapshot + SNAPSHOT_INTERVAL_S - self._clock()))
         self._last_snapshot = self._clock()
-        image, boxes = self._control.snapshot()
-        height, width = image.shape[:2]
-        if width > SNAPSHOT_WIDTH:
-            size = SNAPSHOT_WIDTH, round(height * SNAPSHOT_WIDTH / width)
-            image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-        jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
-        return Snapshot(
-            jpeg=base64.b64encode(jpeg.tobytes()).decode(),
-            width=width,
-            height=height,
-            boxes=[(int(x), int(y), int(w), int(h)) for x, y, w, h in boxes],
-            setup=self._control.setup(),
-            gate_lanes=list(self._control.gate_lanes()),
-        )
+        return self._controls.view()

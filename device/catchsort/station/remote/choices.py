@@ -98,10 +98,6 @@ class SavedChoices:
             else:
                 self._save(choices)
 
-    def change(self, *, lot: str | None = "", setup: Setup | None = None) -> None:
-        with self._lock:
-            self._save(self._choices.model_copy(update={"setup": setup} if setup else {"lot": lot}))
-
     def _save(self, choices: Choices) -> None:
         """Nothing changes unless it is on the disk."""
         try:

@@ -25,13 +25,8 @@ class Remote(Worker):
         self, station: str, controls: Controls, registry: ModelRegistry, link: Link, *, key: str
     ) -> None:
         super().__init__("commands")
-        self._station, self._controls, self._registry, self._link, self._key = (
-            station,
-            controls,
-            registry,
-            link,
-            key,
-        )
+        self._station, self._link, self._key = station, link, key
+        self._controls, self._registry = controls, registry
         self._actions = Actions(station, controls, registry, key=key)
         self._waiting: deque[bytes] = deque()
         link.listen([topic(station, "command")], self._receive)
