@@ -92,8 +92,7 @@ class Pipeline:
         self._emitting = threading.Lock()
         self._lot = lot
         self.views = settings.belt.views
-        self.latest: tuple[Image, list[Box]] | None = None
-        """The newest frame, and the boxes of what was last detected."""
+        self._seen: tuple[Frame, list[Box]] | None = None
         self.speed = 0.0
         """The belt's, in pixels a second."""
         self.use(judge)
@@ -106,6 +105,11 @@ class Pipeline:
         if isinstance(self.sorter, Lamps):
             tasks = judge.tasks.items()
             self.sorter.table.underside = [task for task, model in tasks if model.spec.tasks[task].shown_in]
+
+    @property
+    def latest(self) -> tuple[Image, list[Box]] | None:
+        """The newest picture, and the boxes of what was last detected."""
+        return (seen[0].image, seen[1]) if (seen := self._seen) else None
 
     @property
     def direction(self) -> Direction | None:
@@ -150,10 +154,10 @@ class Pipeline:
         observation = self._counter.update(frame)
         if blind:  # a black picture is not clear belt
             observation = Observation(observation.animals)
-        boxes = self.latest[1] if self.latest else []
+        boxes = self._seen[1] if self._seen else []
         if observation.detections is not None:
             boxes, self.speed = [each.box for each in observation.detections], observation.motion.speed
-        self.latest = frame.image, boxes
+        self._seen = frame, boxes
         return jobs + self._jobs(observation, Reason.CAMERA_FAULT if blind else None)
 
     def flush(self) -> list[Job]:
@@ -190,14 +194,14 @@ class Pipeline:
 
     def _follow(self, setup: Setup, frame: Frame) -> list[Job]:
         """Makes a new counter if the old one does not fit, and returns what that still held."""
-        made_for = setup.region, setup.direction, frame.image.shape
+        made_for = setup.region, setup.direction, frame.shape
         fits = made_for == self._made_for and frame.time >= self._time
         if fits and setup.mm_per_px == self._setup.mm_per_px:
             return []
         jobs = [] if fits else self.flush()
         if not fits:
             self._counter, self._made_for = self._make_counter(self._settings, setup), made_for
-        height, width = frame.image.shape[:2]
+        height, width = frame.shape[:2]
         self._setup = setup.model_copy(update={"region": setup.region or (0, 0, width, height)})
         self.sorter.restart(scaled=setup.mm_per_px is not None)
         return jobs

@@ -64,7 +64,7 @@ class Playback:
 
     def play(self, frame: Frame) -> list[AnimalEvent]:
         """Returns the events that have become final."""
-        self._belt.check_picture(*frame.image.shape[1::-1])
+        self._belt.check_picture(*frame.shape[1::-1])
         self.run_until(frame.time)
         self._now = frame.time
         self._judge(self.pipeline.watch(frame, self._setup))

@@ -1,6 +1,8 @@
 """Pictures, and the names of things in them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from numpy.typing import NDArray
@@ -27,6 +29,18 @@ LABELS: dict[Task, tuple[str, str]] = {"health": ("healthy", "sick"), "sex": ("m
 
 
 @dataclass(frozen=True)
+class Deferred:
+    """A picture that is decoded when first looked at. Most frames never are."""
+
+    shape: tuple[int, ...]
+    decode: Callable[[], Image]
+
+    @cached_property
+    def image(self) -> Image:
+        return self.decode()
+
+
+@dataclass(frozen=True)
 class Frame:
     """One picture from a camera or a recording."""
 
@@ -34,7 +48,16 @@ class Frame:
     """Counts captured frames, so it jumps where frames were dropped."""
     time: float
     """Capture time in seconds: the monotonic clock on a station, the position in a replay."""
-    image: Image
+    picture: Image | Deferred
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The image's, without decoding it."""
+        return self.picture.shape
+
+    @property
+    def image(self) -> Image:
+        return self.picture.image if isinstance(self.picture, Deferred) else self.picture
 
 
 @dataclass(frozen=True)

@@ -97,6 +97,8 @@ class Station:
         self.camera = stack.enter_context(
             self._given_camera or open_camera(str(settings.source), settings.camera)
         )
+        # Only a live station with a broker can have its region put right from the dashboard.
+        self._strict = settings.broker is None or isinstance(self.camera, VideoCamera)
         self.registry = open_registry(settings, pause=self._paused)
         self.choices, self.load = SavedChoices(settings), LoadMonitor(settings.belt.views)
         self.events = EventService(settings, self._describe, monotonic=clock)
@@ -128,11 +130,9 @@ class Station:
             self._workers.append(stack.enter_context(worker))
 
     def _watch(self, frame: Frame) -> None:
-        began, (height, width) = self._clock(), frame.image.shape[:2]
-        # Only a live station with a broker can have its set-up put right from the dashboard.
-        if self.pipeline.latest is None and (
-            self._settings.broker is None or isinstance(self.camera, VideoCamera)
-        ):
+        began, (height, width) = self._clock(), frame.shape[:2]
+        if self._strict:
+            self._strict = False
             check_region(self._settings.belt.region, width, height, self._settings.belt.direction)
         self.pipeline.views = self.load.views
         setup = self.choices.setup_for(width, height)
