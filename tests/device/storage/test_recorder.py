@@ -203,7 +203,7 @@ def test_a_changed_schema_is_not_taken_for_damage(tmp_path):
 
 @pytest.mark.parametrize("loss", ["empty", "missing"])
 def test_a_lost_database_is_reported(tmp_path, loss):
-    assert recorder_in(tmp_path)[0].faults == []
+    assert [recorder_in(tmp_path)[0].faults for _ in range(2)] == [[], []]
     state = tmp_path / "used"
     (state / "photos").mkdir(parents=True)
     (state / "photos" / "index.db").touch()
@@ -215,6 +215,14 @@ def test_a_lost_database_is_reported(tmp_path, loss):
     recorder.step()
     assert recorder.faults == [f"the database was {loss}, and a new stream began"] and len(released) == 1
     assert loss == "missing" or (state / "events.damaged-1.db-wal").read_bytes() == b"the last events"
+
+
+def test_a_database_copied_without_its_log_is_reported(tmp_path):
+    store = EventLog(tmp_path / "events.db")
+    fill(store, 3)
+    (tmp_path / "copy").mkdir()
+    (tmp_path / "copy" / "events.db").write_bytes((tmp_path / "events.db").read_bytes())
+    assert recorder_in(tmp_path / "copy")[0].faults == ["the database was empty, and a new stream began"]
 
 
 def test_events_without_their_progress_are_not_written_over(tmp_path):

@@ -40,8 +40,10 @@ class Disk:
         self.store: EventLog | None = None
         self.failure: Exception | None = None
         self.failing_since = float("inf")
+        self._if_new: str | None = None
+        """What has become of an earlier database, should the one that is opened prove new."""
         with contextlib.suppress(OSError):
-            self._notice_loss()
+            self._look_for_earlier()
         self.attempt(lambda store: None)
 
     @property
@@ -91,14 +93,13 @@ class Disk:
         self._over_cap = over_cap and not pruned
         self._tidy_at = now + (0 if pruned else TIDY_EVERY_S)
 
-    def _notice_loss(self) -> None:
-        """SQLite would take an empty file for a new database, and delete its log."""
-        if not self._path.exists():
-            if (self._path.parent / FOLDER / INDEX).exists():  # which is made after the database
-                self._report_loss("the database was missing, and a new stream began")
-        elif self._path.stat().st_size == 0:
-            self._report_loss("the database was empty, and a new stream began")
-            set_aside(self._path)
+    def _look_for_earlier(self) -> None:
+        if self._path.exists():
+            self._if_new = "empty"
+            if self._path.stat().st_size == 0:  # SQLite would delete its log, which may hold events
+                set_aside(self._path)
+        elif (self._path.parent / FOLDER / INDEX).exists():  # which is made after the database
+            self._if_new = "missing"
 
     def _report_loss(self, message: str) -> None:
         self._loss = message, self._monotonic() + LOSS_SHOWN_S
@@ -111,6 +112,8 @@ class Disk:
         if self.store is None:
             try:
                 store = EventLog(self._path)
+                if store.is_new and self._if_new:
+                    self._report_loss(f"the database was {self._if_new}, and a new stream began")
             except (sqlite3.Error, ValueError) as error:
                 if isinstance(error, sqlite3.Error) and not is_damage(error):
                     raise

@@ -56,6 +56,7 @@ class EventLog:
         row = self._connection.execute("SELECT payload FROM progress").fetchone()
         if row is None and self._connection.execute("SELECT 1 FROM events").fetchone():
             raise ValueError("it has events, but no record of their stream")
+        self.is_new = row is None
         self.progress = Progress.model_validate_json(row[0]) if row else Progress(stream=new_stream())
         self.delivery, self.age = self.progress.delivery, self.progress.age
         self.lineage = Lineage(**vars(self.progress))
@@ -124,7 +125,7 @@ class EventLog:
             delivery=self.delivery,
             age=self.age,
         )
-        now = int(time.time())
+        now = int(time.time())  # read only by the first release, which a failed upgrade goes back to
         with self._using() as connection:
             connection.executemany(
                 "REPLACE INTO events VALUES (?, ?, ?)",

@@ -5,9 +5,9 @@ import logging
 import shutil
 import time
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 
+from catchsort import __version__
 from catchsort.core.worker import Worker
 from catchsort.protocol.events import Status, Totals
 from catchsort.protocol.limits import LONGEST_REASON
@@ -40,7 +40,7 @@ class EventService:
         self, settings: Settings, describe: Callable[[], Status], *, monotonic: Callable[[], float]
     ) -> None:
         self._settings, self._describe, self._monotonic = settings, describe, monotonic
-        self._began, self._version = monotonic(), version("catchsort")
+        self._began = monotonic()
         station, broker = settings.station, settings.broker
         self.link = link = Link(broker) if broker else None
         self._identity = Identity(station, monotonic)
@@ -130,7 +130,7 @@ class EventService:
             "state": "degraded" if reason else "online",
             "reason": reason or None,
             "instance": self._identity.instance,
-            "version": self._version,
+            "version": __version__,
             "interval_s": HEARTBEAT_S,
             "uptime_s": int(self._monotonic() - self._began),
         }
