@@ -82,7 +82,7 @@ EXPORTS = {
         {
             "obj.names": "\ufeffhealthy\r\nsick\r\n\r\n",
             "obj_train_data/a.jpg": "",
-            "obj_train_data/a.txt": "\ufeff0\t0,2 0,4 0,2 0,4 0,97\r\n\r\n1 .5 .1 .9 .1 .9 .9 .5 .9 \r\n",
+            "obj_train_data/a.TXT": "\ufeff0\t0,2 0,4 0,2 0,4 0,97\r\n\r\n1 .5 .1 .9 .1 .9 .9 .5 .9 \r\n",
         },
         BOXED,
     ),
@@ -127,7 +127,7 @@ EXPORTS = {
     "Roboflow classes": (
         {
             "train/_classes.csv": "filename, healthy, sick, Unlabeled\na.jpg, 1, 0, 0\n",
-            "test/_classes.csv": "filename;Sick;Healthy\nb.jpg;1,0;FALSE\n",
+            "test/_classes.csv": "filename;Sick;Healthy;Notes\nb.jpg;1,0;FALSE;checked\nTotal;1;0;\n",
             "train/a.jpg": "",
             "test/b.jpg": "",
         },

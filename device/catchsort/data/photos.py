@@ -76,10 +76,10 @@ class BitDepth:
     bits: int = 8
 
     def to_uint8(self, pixels: Image) -> Image:
-        brightest = int(pixels.max())
-        if brightest and not ((pixels & 15).any() and (pixels % 257).any()):
-            brightest = 65535  # it was stretched to 16 bits already, however dark it is
-        self.bits = max(self.bits, next((bits for bits in (8, 10, 12, 14) if brightest >> bits == 0), 16))
+        if brightest := int(pixels.max()):
+            # Data that was stretched from 8 bits or shifted up by 4 shows it, however dark it is.
+            depths = () if not (pixels % 257).any() else (8, 10, 12, 14) if (pixels & 15).any() else (12,)
+            self.bits = max(self.bits, next((bits for bits in depths if brightest >> bits == 0), 16))
         return np.asarray((pixels >> (self.bits - 8)).clip(0, 255), np.uint8)
 
 

@@ -73,6 +73,12 @@ def test_labels_of_the_photo_and_of_a_region_combine(tmp_path):
         assert (sample.labels, sample.region.bounds) == ({"health": 1, "sex": 1}, BOX)
 
 
+def test_a_category_is_free_where_an_attribute_gives_the_label(tmp_path):
+    labels = coco(names=["sick", "animal"], first={"attributes": {"health": "sick"}})
+    samples = read_datasets([write(tmp_path, {"x.json": labels, "a.jpg": ""})])
+    assert [sample.labels for sample in samples] == [{"health": 1}, {}]
+
+
 def test_a_track_is_one_animal(tmp_path):
     boxes = "".join(f'<box frame="{n}" outside="{n // 2}" {CVAT_BOX}/>' for n in range(3))
     size = "<meta><original_size><width>200</width><height>100</height></original_size></meta>"
@@ -125,6 +131,7 @@ def test_other_class_names_are_mapped_or_make_a_task(tmp_path):
         ({"_classes.csv": "filename,healthy,sick\na.jpg,1,1"}, "line 2.*both healthy and sick"),
         ({"_classes.csv": "filename,healthy,sick\na.jpg,0,0.6"}, "not 1 or 0"),
         ({"labels.csv": "file,health\nC:/x/a.jpg,sick\nC:/y/a.jpg,"}, "could both be"),
+        ({"labels.csv": "file,verdict\na.jpg,sick\nb.jpg,poorly"}, "line 3.*--map 'poorly=CLASS'"),
         ({"labels.csv": "file,first,second\na.jpg,sick,healthy"}, "could both be the health"),
     ],
 )

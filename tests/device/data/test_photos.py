@@ -141,6 +141,13 @@ def test_fewer_bits_in_a_sixteen_bit_file(tmp_path, suffix, grey, bits):
     assert distance(read_photo(tmp_path / f"a{suffix}"), image) == 0
 
 
+@pytest.mark.parametrize("shift", [4, 8])
+def test_a_dark_picture_with_empty_low_bits(tmp_path, shift):
+    image = picture()[..., 0] // 8
+    cv2.imwrite(str(tmp_path / "a.tif"), image.astype(np.uint16) << shift)
+    assert distance(read_photo(tmp_path / "a.tif")[..., 0], image) == 0
+
+
 def test_a_dark_frame_stays_dark(tmp_path):
     image, depth = picture()[..., 0].astype(np.uint16), photos.BitDepth()
     for name, pixels in [

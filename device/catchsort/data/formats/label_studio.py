@@ -93,20 +93,17 @@ def _shape(mark: Mark, value: _Record, result: _Record) -> Mark:
     if not _SHAPE_KEYS & value.keys():
         return mark
     size = float(result.get("original_width") or 100), float(result.get("original_height") or 100)
-    across, down = size[0] / 100, size[1] / 100
+
+    def pixels(*keys: str) -> list[float]:
+        return [float(value[key]) * side / 100 for key, side in zip(keys, size * 2, strict=True)]
+
     degrees, region = float(value.get("rotation") or 0), NO_AREA
     if "points" in value:
         region = Region.of([value["points"]], (100, 100), is_outline=True)
     elif "height" in value:
-        box = value["x"] * across, value["y"] * down, value["width"] * across, value["height"] * down
-        region = Region.box(box, size, degrees, pivot=(0, 0))
+        region = Region.box(pixels("x", "y", "width", "height"), size, degrees, pivot=(0, 0))
     elif "radiusX" in value:
-        x, y, wide, high = (
-            value["x"] * across,
-            value["y"] * down,
-            value["radiusX"] * across,
-            value["radiusY"] * down,
-        )
+        x, y, wide, high = pixels("x", "y", "radiusX", "radiusY")
         region = Region.box((x - wide, y - high, 2 * wide, 2 * high), size, degrees)
     return replace(mark, fields={}, region=region, size=size)
 

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from catchsort.core.errors import DataError
@@ -10,6 +11,7 @@ from catchsort.core.types import LABELS
 from catchsort.data.classes import class_key
 from catchsort.data.formats import label_studio
 from catchsort.data.formats.marks import Mark, explained
+from catchsort.data.numbers import is_number
 from catchsort.data.regions import Region
 from catchsort.data.tables import Table, listed, name_key, read_table
 
@@ -34,6 +36,7 @@ COLUMNS = {
 BOX, OUTLINE = "animal_box", "animal_outline"
 
 _CORNERS, _SIZE = ("xmin", "ymin", "xmax", "ymax"), ("width", "height")
+_TOTALS = ("total", "totals", "grand total", "sum")
 _TICKS = dict.fromkeys(("1", "true", "yes", "x"), True) | dict.fromkeys(("0", "false", "no", ""), False)
 
 
@@ -80,7 +83,10 @@ def read_label_table(path: Path) -> Iterator[Mark]:
 
 
 def open_label_table(path: Path) -> Table:
-    return read_table(path, [*(name for names in COLUMNS.values() for name in names), "annotation_id"])
+    table = read_table(path, [*(name for names in COLUMNS.values() for name in names), "annotation_id"])
+    last = table.rows[-1].cells
+    is_total = name_key(next(filter(None, last))).rstrip(":") in _TOTALS
+    return replace(table, rows=table.rows[:-1]) if is_total else table
 
 
 def _ticked_classes(table: Table, named: Mapping[str, str]) -> dict[str, list[bool]]:
@@ -91,6 +97,8 @@ def _ticked_classes(table: Table, named: Mapping[str, str]) -> dict[str, list[bo
         others = [name for pair in pairs for name in pair]
     ticks: dict[str, list[bool]] = {}
     for name in others:
+        if not any(is_number(text) or _TICKS.get(class_key(text)) for text in table.texts(name)):
+            continue  # a column of notes
         ticks[name] = []
         for row, text in zip(table.rows, table.texts(name), strict=True):
             if (key := class_key(text)) not in _TICKS:

@@ -37,7 +37,7 @@ def label_marks(
     marked = list(_animals(_tidied(marks, class_map)))
     fields = {name for _, mark in marked for name in mark.fields}
     folders = Folders(root, (photo for photo, _ in marked), class_map, without=fields)
-    labeller = _Labeller(marked, class_map, folders)
+    labeller = _Labeller(marked, class_map, folders, strict)
     samples = [labeller.sample(photo, mark) for photo, mark in labeller.marked]
     if strict:
         labeller.refuse_strange_names(samples)
@@ -94,8 +94,8 @@ def _animals(marks: Iterable[tuple[Path, Mark]]) -> Iterator[tuple[Path, Mark]]:
 
 
 class _Labeller:
-    def __init__(self, marked: _Marked, class_map: ClassMap, folders: Folders) -> None:
-        self._map, self._folders = class_map, folders
+    def __init__(self, marked: _Marked, class_map: ClassMap, folders: Folders, strict: bool) -> None:
+        self._map, self._folders, self._strict = class_map, folders, strict
         self._all_in = cache(class_map.all_in)
         self._values: dict[str, set[str]] = defaultdict(set)
         for _, mark in marked:
@@ -135,7 +135,9 @@ class _Labeller:
     def refuse_strange_names(self, samples: Sequence[Sample]) -> None:
         """A name is strange beside classes that we know. One name for all, such as `fish`, is no class."""
         is_bare = not self._map.tasks and not any(sample.labels for sample in samples)
-        if self._named_task or not (self._tasks_in(self._names) or (is_bare and len(self._names) > 1)):
+        if self._named_task or not (
+            self._tasks_in(self._names) - self._own_field or (is_bare and len(self._names) > 1)
+        ):
             return
         pairs = zip(self.marked, samples, strict=True)
         bare = [mark for (_, mark), sample in pairs if not sample.labels and self._strange(mark)]
@@ -165,10 +167,13 @@ class _Labeller:
         likely = [name for name in free if _LABEL_FIELD.fullmatch(name_key(name))]
         found = [name for name in likely if self._gives(free[name]) - given]
         if not given and not found:
-            found = [name for name in free if free[name] and all(map(ClassMap().all_in, free[name]))]
-            found = [name for name in found if self._gives(free[name])] or likely[:1]
+            found = [name for name in free if self._gives(free[name])]
+            pure = [name for name in found if all(map(self._all_in, free[name]))]
+            found = pure if pure or self._map.tasks else found or likely[:1]
         for task in LABELS.keys() - given:
             if len(rivals := [name for name in found if task in self._gives(free[name])]) > 1:
+                if not self._strict:
+                    return []
                 raise DataError(
                     f"{self.marked[0][1].source}: {rivals[0]!r} and {rivals[1]!r} could both be the {task}: "
                     f"rename one to {task!r}"

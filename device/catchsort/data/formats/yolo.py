@@ -1,6 +1,8 @@
 """YOLO's text file for each photo: a line for each box or polygon."""
 
+import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +12,8 @@ from catchsort.core.errors import DataError, first_line
 from catchsort.data.files import read_text
 from catchsort.data.formats.marks import Mark, explained
 from catchsort.data.regions import Region
+
+log = logging.getLogger(__name__)
 
 MAX_BYTES = 5_000_000
 MAX_NAMES_BYTES = 1_000_000
@@ -31,20 +35,28 @@ def read_yolo(photos: Sequence[Path], named: Path | None = None) -> Iterator[Mar
     classes_in = cache(_classes_in)
     given = named and _read_classes(named)
 
-    @cache
-    def look(folder: Path) -> tuple[Path, Classes | None] | None:
-        """The folder of these photos' text files, and the nearest list of classes."""
+    by_folder = defaultdict(list)
+    for photo in photos:
+        by_folder[photo.parent].append(photo)
+    for folder, own in by_folder.items():
         labels = _labels_folder(folder)
         nearest = filter(None, map(classes_in, [labels or folder, *(labels or folder).parents][:_LEVELS_UP]))
+        if not (files := _text_files(labels or folder)):
+            continue
         classes = given or next(nearest, None)
-        # Without either sign, a text file beside a photo is only a note.
-        return (labels or folder, classes) if labels or classes else None
-
-    for photo in photos:
-        if found := look(photo.parent):
-            labels, classes = found
-            if (file := labels / f"{photo.stem}.txt").is_file():
+        if not (labels or classes):  # then a text file beside a photo is only a note
+            continue
+        for photo in own:
+            if file := files.get(photo.stem):
                 yield from _marks(file, photo, classes)
+        if labels and (lost := files.keys() - {photo.stem for photo in own} - {"classes"}):
+            log.warning("%d files of labels have no photo, such as %s", len(lost), files[min(lost)])
+
+
+def _text_files(folder: Path) -> dict[str, Path]:
+    return {
+        path.stem: path for path in folder.iterdir() if path.suffix.lower() == ".txt" and path.name[0] != "."
+    }
 
 
 def _labels_folder(folder: Path) -> Path | None:
