@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -103,6 +103,7 @@ class Table:
         return None if any("," in cell and is_number(cell) for cell in cells) else self.usual_mark
 
 
+@lru_cache(maxsize=1024)
 def name_key(name: str) -> str:
     """What two spellings of one name, such as `Body_Mass ` and `body mass`, have in common."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

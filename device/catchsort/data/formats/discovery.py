@@ -3,9 +3,10 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 
 from catchsort.core.errors import DataError
@@ -28,6 +29,7 @@ from catchsort.data.tables import is_table
 log = logging.getLogger(__name__)
 
 FORMATS = "COCO, YOLO, Pascal VOC, CVAT or Label Studio"
+MAX_MARKS = 500_000
 
 _LABEL_TABLES = ("labels.csv", "labels.xlsx", "labels.tsv")
 _EXPORTED_TABLE = re.compile(r"(_classes|_annotations|project-\d+-at-.*)\.(csv|xlsx)", re.IGNORECASE)
@@ -51,8 +53,9 @@ def read_source(source: Path, class_map: ClassMap, strict: bool) -> list[Sample]
     if not source.is_dir():
         photos_here = cache(lambda: find_photos(root))
         file = source.parent.resolve() / source.name
-        marks = list(
-            read_yolo(photos_here(), file) if file.suffix.lower() in YAML_SUFFIXES else _file_marks(file)
+        marks = _limited(
+            source,
+            read_yolo(photos_here(), file) if file.suffix.lower() in YAML_SUFFIXES else _file_marks(file),
         )
         if not marks:
             raise DataError(
@@ -68,7 +71,11 @@ def read_source(source: Path, class_map: ClassMap, strict: bool) -> list[Sample]
             f"{root} holds no photos"
             + (": export the labels with their images" if any(map(_is_document, files)) else "")
         )
-    marks = list(read_label_table(table)) if table else _exported_marks(root, files, photos, class_map)
+    marks = (
+        _limited(source, read_label_table(table))
+        if table
+        else _exported_marks(root, files, photos, class_map)
+    )
     if not marks:
         return list(read_folders(root, photos, class_map, strict))
     located = _located(marks, PhotoFinder(lambda: photos))
@@ -79,6 +86,13 @@ def read_source(source: Path, class_map: ClassMap, strict: bool) -> list[Sample]
         return label_marks(root, located, class_map, strict)
     located += [(photo, Mark(photo, str(photo), photo)) for photo in unlisted]
     return [_with_split(root, sample) for sample in label_marks(root, located, class_map, strict)]
+
+
+def _limited(source: Path, marks: Iterable[Mark]) -> list[Mark]:
+    kept = list(islice(marks, MAX_MARKS + 1))
+    if len(kept) > MAX_MARKS:
+        raise DataError(f"{source} lists more than the limit of {MAX_MARKS:,} photos and marked animals")
+    return kept
 
 
 def _located(marks: Sequence[Mark], finder: PhotoFinder) -> list[tuple[Path, Mark]]:
@@ -97,7 +111,9 @@ def _exported_marks(
 ) -> list[Mark]:
     """Those of the first form that the folder has."""
     exports = [path for path in files if _EXPORTED_TABLE.fullmatch(path.name) or _is_document(path)]
-    if marks := [mark for path in exports for mark in _file_marks(path)] or list(read_yolo(photos)):
+    if marks := _limited(root, chain.from_iterable(map(_file_marks, exports))) or _limited(
+        root, read_yolo(photos)
+    ):
         return marks
     folders = Folders(root, photos, class_map)
     if folders.has_several or folders.labels(photos[0]):
@@ -108,7 +124,7 @@ def _exported_marks(
     ]
     if not tables and (unread := [path for path in files if path.suffix.lower() in _DOCUMENT_SUFFIXES]):
         log.warning("If %s holds labels, export them as %s", unread[0], FORMATS)
-    return [mark for path in tables for mark in read_label_table(path)]
+    return _limited(root, chain.from_iterable(map(read_label_table, tables)))
 
 
 def _is_document(path: Path) -> bool:

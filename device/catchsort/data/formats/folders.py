@@ -24,17 +24,22 @@ _Parts = tuple[str, ...]
 
 
 def read_folders(root: Path, photos: list[Path], class_map: ClassMap, strict: bool) -> Iterator[Sample]:
-    folders = Folders(root, photos, class_map)
-    strange = {photo.parent: folders.strange(photo) for photo in {p.parent: p for p in photos}.values()}
-    if strict and any(strange.values()):
-        raise DataError(f"{root} holds the folders {unmapped(filter(None, strange.values()))}")
-    for photo in photos:
-        name = strange[photo.parent]
+    one_each = {photo.parent: photo for photo in photos}
+    folders = Folders(root, one_each.values(), class_map)
+    if strict and (strange := [*filter(None, map(folders.strange, one_each.values()))]):
+        raise DataError(f"{root} holds the folders {unmapped(strange)}")
+
+    @cache
+    def described(folder: Path) -> tuple[dict[Task, int], str | None, dict[str, str]]:
+        photo = one_each[folder]
+        name = folders.strange(photo)
         columns = {"folder": folders.plain(photo), "class": name or ""} | folders.classes(photo)
-        animal = (not name and folders.animal(photo)) or photo.relative_to(root).as_posix()
-        yield Sample(
-            photo, folders.labels(photo), animal, {key: text for key, text in columns.items() if text}
-        )
+        filled = {key: text for key, text in columns.items() if text}
+        return folders.labels(photo), None if name else folders.animal(photo), filled
+
+    for photo in photos:
+        labels, animal, columns = described(photo.parent)
+        yield Sample(photo, labels, animal or "/".join(photo.parts[len(root.parts) :]), columns)
 
 
 def is_split(name: str) -> bool:
