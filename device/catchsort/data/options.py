@@ -19,6 +19,6 @@ map_option = click.option(
     metavar="NAME=CLASS",
     multiple=True,
     callback=_pairs,
-    help="Read a folder or label NAME (* matches anything) as healthy, sick, male, female or unknown. "
-    "May be repeated.",
+    help="Read a folder or label NAME (* matches anything) as healthy, sick, male, female, unknown, "
+    "or a class of a further task. May be repeated.",
 )

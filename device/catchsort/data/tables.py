@@ -124,7 +124,7 @@ def is_table(path: Path) -> bool:
     return path.suffix.lower() in TABLE_SUFFIXES
 
 
-def read_table(path: Path, expected: Collection[str]) -> Table:
+def read_table(path: Path, expected: Collection[str], most_lines: int = MAX_ROWS) -> Table:
     """The table whose header holds most of the `expected` names, below any title and in any sheet."""
     keys = {name_key(name) for name in expected}
     suffix = path.suffix.lower()
@@ -133,6 +133,8 @@ def read_table(path: Path, expected: Collection[str]) -> Table:
     if suffix in (".xlsx", ".xlsm"):
         return _build_table(path, _sheet_rows(path, keys), keys, ".")
     text = read_text(path, MAX_BYTES, "a table")
+    if max(map(text.count, "\r\n")) > most_lines:
+        raise DataError(f"{path} is above the limit of {most_lines:,} rows")
     separator = max("\t;,|", key=lambda candidate: _regularity(text, candidate, keys))
     return _build_table(path, _text_rows(path, text, separator), keys, None if separator == ";" else ".")
 
@@ -164,7 +166,7 @@ def _regularity(text: str, separator: str, keys: set[str]) -> tuple[int, int]:
 
 
 def _text_rows(path: Path, text: str, separator: str) -> list[Row]:
-    _check_size(path, max(map(text.count, "\r\n")), 0, text.count(separator))
+    _check_size(path, 0, 0, text.count(separator))
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
 
     def numbered() -> Iterator[tuple[int, Sequence[object]]]:

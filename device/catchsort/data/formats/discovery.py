@@ -19,7 +19,7 @@ from catchsort.data.formats.folders import Folders, is_split, read_folders
 from catchsort.data.formats.label_studio import is_label_studio, read_label_studio
 from catchsort.data.formats.label_table import COLUMNS, open_label_table, read_label_table
 from catchsort.data.formats.labelling import label_marks
-from catchsort.data.formats.marks import Mark, read_json, read_xml
+from catchsort.data.formats.marks import MAX_MARKS, Mark, read_json, read_xml
 from catchsort.data.formats.voc import read_voc
 from catchsort.data.formats.yolo import YAML_SUFFIXES, read_yolo
 from catchsort.data.photos import find_photos, photos_among
@@ -29,7 +29,6 @@ from catchsort.data.tables import is_table
 log = logging.getLogger(__name__)
 
 FORMATS = "COCO, YOLO, Pascal VOC, CVAT or Label Studio"
-MAX_MARKS = 500_000
 
 _LABEL_TABLES = ("labels.csv", "labels.xlsx", "labels.tsv")
 _EXPORTED_TABLE = re.compile(r"(_classes|_annotations|project-\d+-at-.*)\.(csv|xlsx)", re.IGNORECASE)

@@ -10,7 +10,7 @@ from catchsort.core.errors import DataError
 from catchsort.core.types import LABELS
 from catchsort.data.classes import class_key
 from catchsort.data.formats import label_studio
-from catchsort.data.formats.marks import Mark, explained
+from catchsort.data.formats.marks import MAX_MARKS, Mark, explained
 from catchsort.data.numbers import is_number
 from catchsort.data.regions import Region
 from catchsort.data.tables import Table, listed, name_key, read_table
@@ -83,7 +83,9 @@ def read_label_table(path: Path) -> Iterator[Mark]:
 
 
 def open_label_table(path: Path) -> Table:
-    table = read_table(path, [*(name for names in COLUMNS.values() for name in names), "annotation_id"])
+    table = read_table(
+        path, [*(name for names in COLUMNS.values() for name in names), "annotation_id"], MAX_MARKS
+    )
     last = table.rows[-1].cells
     is_total = name_key(next(filter(None, last))).rstrip(":") in _TOTALS
     return replace(table, rows=table.rows[:-1]) if is_total else table

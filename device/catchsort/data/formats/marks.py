@@ -12,6 +12,7 @@ from catchsort.core.errors import DataError, first_line
 from catchsort.data.files import read_text
 from catchsort.data.regions import Region
 
+MAX_MARKS = 500_000
 MAX_BYTES = 100_000_000
 MAX_VALUES = 10_000_000
 OBJECT_COST = 5
