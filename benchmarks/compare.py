@@ -20,17 +20,17 @@ if TYPE_CHECKING:
     from benchmarks.workbench import Row
 
 GROUPS = {
-    "frames": "station.frames",
-    "verdicts": "models.verdicts",
+    "station": "station.whole",
+    "counting": "station.counting",
+    "clips": "station.clips",
+    "sorting": "station.top_rate",
     "convnext": "models.convnext",
-    "run": "station.real_time",
     "classify": "commands.classify",
     "train": "training.train",
-    "idle": "station.idle",
     "ready": "station.ready",
     "help": "commands.help_page",
 }
-NEED_DATA = {"convnext", "classify", "train"}
+NEED_DATA = {"clips", "convnext", "classify", "train"}
 HEADER = "| work | against | Catchsort | peer | result | target | met | check |\n" + "|---" * 8 + "|\n"
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

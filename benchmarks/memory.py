@@ -41,10 +41,9 @@ class RushingCamera(BeltCamera):
         super().__init__(())
 
     def read(self, timeout: float) -> Frame | None:
-        stages = self.station.stages
-        while len(stages.judging._waiting) > 3:
+        while len(self.station.judging._waiting) > 3:
             time.sleep(0.002)
-        count = stages.store().progress.released
+        count = self.station.events.store.progress.released
         if count >= self._animals * (len(self.resident_mb) + 1) / SAMPLES:
             pages = int(Path("/proc/self/statm").read_text().split()[1])
             self.resident_mb[count] = round(pages * resource.getpagesize() / 1e6)
@@ -71,10 +70,11 @@ def main(animals: int) -> None:
             gate={"distance_mm": 100, "pins": {"pass": 17, "reject": 27}},
             storage={"photos_mb": 50},
         )
-        station = camera.station = Station(settings, camera, MockFactory(pin_class=ForgetfulPin))
+        station = camera.station = Station(
+            settings, camera, MockFactory(pin_class=ForgetfulPin), clock=camera.now
+        )
         own_the_process(station.stop)
         with station:
-            station.stages.gate._clock = camera.now
             station.run()
     click.echo(json.dumps({"resident_mb_by_animals": camera.resident_mb}))
 

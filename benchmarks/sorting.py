@@ -21,6 +21,7 @@ from catchsort.simulator.belt import Belt
 from catchsort.simulator.closed_loop import ClosedLoop, Sorted
 from catchsort.simulator.scene import Scene
 from catchsort.simulator.stock import Photos
+from catchsort.sorting.outputs.recorded import Movement
 from catchsort.sorting.passage import HELD_BACK
 from tests.support.hazards import Halting, Pairs, freezing, gated
 
@@ -77,23 +78,23 @@ def figures(case: Case, loop: ClosedLoop, animals: list[Sorted]) -> dict[str, An
         "not_where_recorded": sum(each.fate.lane != event.lane for each, event in told),
         "in_verdicts_lane": round(1 - sum(event.lane == CHECK for event in wanted) / max(1, len(told)), 3),
         "held": Counter(event.reason for event in wanted if event.lane == CHECK),
-        "within_10_ms": _timing(case, loop, animals),
+        "within_10_ms": share_on_time(case.belt, case.settings, loop.movements),
         "warnings": {text[:60]: round(time, 1) for text, time in loop.playback.warnings.items()},
     }
 
 
-def _timing(case: Case, loop: ClosedLoop, animals: list[Sorted]) -> float | None:
+def share_on_time(belt: Belt, settings: Settings, movements: list[Movement]) -> float | None:
     """Of the openings, against the arrival of each animal's foremost pixel. Only for a steady belt."""
-    scene, gate = case.belt.scene, case.settings.gate
-    if type(case.belt) is not Belt or scene.hazards or gate is None or len(gate.wiring) > 1:
+    scene, gate = belt.scene, settings.gate
+    if type(belt) is not Belt or scene.hazards or gate is None or len(gate.wiring) > 1:
         return None
-    ahead = np.array([each.truth.box[0] + each.truth.box[2] - each.truth.x for each in animals])
+    ahead = np.array([each.box[0] + each.box[2] - each.x for each in belt.truth])
     due = (
-        [each.truth.time for each in animals]
+        [each.time for each in belt.truth]
         + (gate.distance_mm - ahead) / scene.belt_speed
         - gate.lead_ms / 1000
     )
-    errors = [abs(move.time - due).min() for move in loop.movements if move.lane != CHECK]
+    errors = [abs(move.time - due).min() for move in movements if move.lane != CHECK]
     return round(float(np.mean(np.array(errors) <= 0.01)), 3) if errors else None
 
 

@@ -21,7 +21,9 @@ def main(model: str, folder: str) -> None:
     photos = sorted(Path(folder).iterdir())
     began = time.process_time()
     for photo in photos:
-        rgb = to_tensor(Image.open(photo).convert("RGB"))
+        image = Image.open(photo)
+        image.draft("RGB", tuple(pixels.shape[2:0:-1]))  # the JPEG is decoded no larger than needed
+        rgb = to_tensor(image.convert("RGB"))
         session.run(None, {pixels.name: rgb.flip(0).permute(1, 2, 0)[None].contiguous().numpy()})
     print(json.dumps({"ms": 1000 * (time.process_time() - began) / len(photos)}))
 

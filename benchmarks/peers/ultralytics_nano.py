@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from benchmarks.peers.runtimes import onnxruntime_ms, openvino_ms
 
-NETWORKS = {"detect": ("yolo26n.yaml", (384, 640)), "classify": ("yolo26n-cls.yaml", (224, 224))}
+NETWORKS = {"detect": ("yolo26n.yaml", (192, 320)), "classify": ("yolo26n-cls.yaml", (160, 160))}
 CALIBRATION_FRAMES = 8
 
 
@@ -42,7 +42,7 @@ def main(task: str, video: str, folder: str) -> None:
     capture.set(cv2.CAP_PROP_POS_FRAMES, capture.get(cv2.CAP_PROP_FRAME_COUNT) // 2)
     frames = (capture.read()[1] for _ in range(CALIBRATION_FRAMES))
     batches = [cv2.dnn.blobFromImage(frame, 1 / 255, (width, height), swapRB=True) for frame in frames]
-    onnx, int8 = Path(folder, f"{task}.onnx"), Path(folder, f"{task}-int8.xml")
+    onnx, int8 = Path(folder, f"{task}-{width}.onnx"), Path(folder, f"{task}-{width}-int8.xml")
     if not int8.exists():
         export(task, batches, onnx, int8)
     times = {

@@ -22,9 +22,9 @@ def classify(bench: Workbench) -> Iterator[Row]:
     judged = len(every.output.splitlines())
     yield Row.race(
         "`classify`, each 2048 px photo",
-        "a Pillow, torchvision and onnxruntime loop on the same model",
+        "Pillow at reduced size and onnxruntime, on the same model, with no cutting out",
         (1000 * (every.cpu - one.cpu) / (len(photos) - 1), peer["ms"]),
-        3,
+        2,
         f"{judged} of {len(photos)} judged; with start-up, {every.cpu:.1f} s against {peer['seconds']:.1f} s",
         correct=judged == len(photos),
     )

@@ -1,144 +1,108 @@
-"""The station: its cost for each frame, and the daemon in real time."""
+"""The station and its peers: CPU time for each second of belt, decoding included."""
 
+import json
 import os
 import socket
 import statistics
 import subprocess
-import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
-from unittest import mock
 
-import numpy as np
-from catchsort.station.vitals import Pace
-from gpiozero.pins.mock import MockFactory
-
+import catchsort
 from benchmarks.measure import CATCHSORT
 from benchmarks.peers.environment import fastest, run_peer
-from benchmarks.workbench import FPS, PER_HOUR, Row, Workbench
-from catchsort.cameras import Camera
+from benchmarks.real_time import lane_check, run_station, sorted_rightly
+from benchmarks.workbench import CODECS, Row, Workbench
 from catchsort.cameras.video import read_video
-from catchsort.core.process import own_the_process
-from catchsort.core.types import Frame
-from catchsort.doctor.speed import empty_belt
-from catchsort.protocol.events import AnimalEvent
-from catchsort.settings import Settings
-from catchsort.station.daemon import Station
-from tests.support.mosquitto import Listener, Mosquitto, wait_for
+from catchsort.core.process import tune_for_pictures
+from tests.support.hazards import gated
 
-GATE = {"distance_mm": 250, "pins": {"pass": 17, "reject": 27}}
-MM_PER_PX = 0.6
-IDLE_SECONDS = 10
+USUAL_PER_HOUR, TOP_PER_HOUR = 30_000, 80_000
+QUICK_GATE = {"sections": 4, "lead_ms": 10, "hold_ms": 0}
+STACK = "MOG2, ByteTrack and LineZone, counting only"
 ROUNDS = 3
 """One run differs from the next by up to a tenth, so the sides take turns and the median counts."""
-NEAR_PX, NEAR_FRAMES = 60, 6
-LEAST_RIGHT = 0.95
+LEAST_SORTED = 0.9
 
 
-class Feed(Camera):
-    """Frames as fast as they are taken, or at their own rate. It keeps apart the CPU time of making them."""
+def whole(bench: Workbench) -> Iterator[Row]:
+    scene = bench.scene(USUAL_PER_HOUR)
+    for codec in CODECS:
+        belt, video = bench.video(scene, codec)
+        tuned = run_peer("opencv_stack", "tune", video, len(belt.truth), scene.direction)
+        runs, stacks = [], []
+        for _ in range(ROUNDS):
+            runs.append(run_station(belt, video, gated(scene, **QUICK_GATE), bench.model, bench.folder()))
+            stacks.append(_stack(video, tuned, scene.direction, "paced"))
+        run, stack = sorted(runs, key=lambda run: run.ms_per_second)[ROUNDS // 2], _median(stacks)
+        correct, check = lane_check(run)
+        times, check = (run.ms_per_second, stack["ms"]), f"{check}; the peer counts {stack['count']}"
+        yield Row.race(f"The whole station, {codec}", _named(tuned), times, 2, check, correct)
 
-    name = "benchmark"
-    fault = None
-
-    def __init__(self, frames: Iterable[Frame], *, paced: bool) -> None:
-        self._frames, self._paced = iter(frames), paced
-        self._start = self.due = self.decoding = 0.0
-        self.count = 0
-
-    def read(self, timeout: float) -> Frame | None:
-        # On a live camera the newest frame wins: one is lost if the station comes back after the next.
-        self.dropped += self._paced and self.count > 0 and time.monotonic() > self.due + 2 / FPS
-        began = time.thread_time()
-        frame = next(self._frames, None)
-        self.decoding += time.thread_time() - began
-        if frame is None:
-            self.ended = True
-            return None
-        self._start = self._start or time.monotonic()
-        self.due, self.count = self._start + frame.time, self.count + 1
-        if self._paced:
-            time.sleep(max(0, self.due - time.monotonic()))
-        return Frame(frame.index, self.due, frame.image)
-
-    def close(self) -> None:
-        self._frames = iter(())
-
-
-def frames(bench: Workbench) -> Iterator[Row]:
-    runs, stacks, detectors = [], [], []
-    for _ in range(ROUNDS):
-        runs.append(_flat_out(bench))
-        stacks.append(run_peer("opencv_stack", bench.video))
-        detectors.append(fastest(run_peer("ultralytics_nano", "detect", bench.video, bench.exports)))
-    ours, stack = statistics.median(ms for ms, _ in runs), statistics.median(one["ms"] for one in stacks)
-    correct, check = min(_check(events, bench.truth) for _, events in runs)
-    work = f"The whole station, each 720p frame at {PER_HOUR:,} animals an hour"
-    against = "MOG2, contours, ByteTrack and LineZone, counting only"
-    yield Row.race(work, against, (ours, stack), 3, f"{check}; the peer counts {stacks[0]['count']}", correct)
-    export, detector = sorted(detectors, key=lambda timed: timed[1])[ROUNDS // 2]
-    against = f"the YOLO26n detector at 640 x 384, network alone ({export})"
-    yield Row.race("The same", against, (ours, detector), 6, "", correct)
-
-
-def _flat_out(bench: Workbench) -> tuple[float, Sequence[AnimalEvent]]:
-    """The milliseconds that a frame takes, and the events."""
-    feed = Feed(read_video(bench.video), paced=False)
-    # Run flat out, the station would think its board too slow and take fewer views.
-    unhurried = mock.patch.multiple(Pace, tick=lambda *_: None, waited=lambda *_: None)
-    with unhurried, Station(_settings(bench), feed) as station:
-        began = _begin()
-        station.run()
-        station.stages.judging.stop()
-        wait_for(lambda: not station.stages.recorder.waiting)
-        ms = 1000 * (time.process_time() - began - feed.decoding) / feed.count
-        return ms, station.controls.stored_events(
-            station.stages.status().stream or "", 1, 2 * len(bench.truth)
+        (export, detect), (_, classify) = (
+            fastest(run_peer("ultralytics_nano", task, video, bench.exports))
+            for task in ("detect", "classify")
         )
+        networks = detect * scene.fps / tuned["stride"] + 2 * classify * scene.per_hour / 3600
+        times = run.ms_per_second, stack["ms"] - stack["finding_ms"] + networks
+        against = f"YOLO26n ({export}), ByteTrack and two nano classifiers, at that stride"
+        yield Row.race(f"The same, {codec}", against, times, 5, "", correct)
 
 
-def real_time(bench: Workbench) -> Iterator[Row]:
-    feed = Feed(read_video(bench.video), paced=True)
-    with Mosquitto(bench.folder()) as broker, Listener(broker.url, "catchsort/+/animal") as heard:
-        settings = _settings(bench, broker={"url": broker.url}, gate=GATE, belt={"mm_per_px": MM_PER_PX})
-        with Station(settings, feed, MockFactory()) as station:
-            delays = _time_decisions(station, feed)
-            load = _load(station, feed)
-            views = station.stages.pace.views
-        wait_for(lambda: len(heard.messages) >= len(delays))
-        events = [AnimalEvent(**event) for event in heard.payloads("animal")]
-    correct, check = _check(events, bench.truth)
-    yield Row(
-        f"The daemon at {FPS} frames a second and {PER_HOUR:,} an hour, MQTT and gate on",
-        "40,000 an hour, the CatchMeter's published top rate",
-        f"{load:.0%} of a core",
-        "",
-        "33%, no frame dropped",
-        correct and load <= 1 / 3 and not feed.dropped,
-        check=f"{feed.dropped} of {feed.count} frames dropped; {views} views an animal; {check}",
+def counting(bench: Workbench) -> Iterator[Row]:
+    scene = bench.scene(USUAL_PER_HOUR)
+    belt, video = bench.video(scene, "MJPEG")
+    tuned = run_peer("opencv_stack", "tune", video, len(belt.truth), scene.direction)
+    turns = [(_replay(video, scene.direction), _stack(video, tuned, scene.direction)) for _ in range(ROUNDS)]
+    ours, stack = (_median(side) for side in zip(*turns, strict=True))
+    check = f"{ours['count']} counted of {len(belt.truth)}; the peer counts {stack['count']}"
+    correct = abs(ours["count"] - len(belt.truth)) <= 0.01 * len(belt.truth)
+    yield Row.race(
+        "Counting and measuring alone, MJPEG", _named(tuned), (ours["ms"], stack["ms"]), 3, check, correct
     )
-    slowest = 1000 * float(np.percentile(delays, 99))
-    typical = f"median {1000 * statistics.median(delays):.1f} ms"
-    work = "From the last view to the decision, 99th percentile"
-    yield Row(work, "", f"{slowest:.1f} ms", "", "20 ms", slowest <= 20, check=typical)
 
 
-def idle(bench: Workbench) -> Iterator[Row]:
-    feed = Feed(empty_belt(bench.scene, IDLE_SECONDS * FPS), paced=True)
-    with Station(_settings(bench), feed) as station:
-        load = _load(station, feed)
-    yield Row(f"An empty belt at {FPS} frames a second", "", f"{load:.1%} of a core", "", "5%", load < 0.05)
+def clips(bench: Workbench) -> Iterator[Row]:
+    folder = bench.data / "live-fish"
+    for clip in json.loads((folder / "counts.json").read_text()):
+        name, count, direction = clip["file"], clip["count"], clip["direction"]
+        tuned = run_peer("opencv_stack", "tune", folder / name, count, direction)
+        turns = [
+            (_replay(folder / name, direction), _stack(folder / name, tuned, direction))
+            for _ in range(ROUNDS)
+        ]
+        ours, stack = (_median(side) for side in zip(*turns, strict=True))
+        check = f"{ours['count']} counted of {count}; the peer, tuned on the answer, counts {stack['count']}"
+        yield Row.race(f"Real footage: {Path(name).stem}", _named(tuned), (ours["ms"], stack["ms"]), 3, check)
+
+
+def top_rate(bench: Workbench) -> Iterator[Row]:
+    scene = bench.scene(TOP_PER_HOUR, length=80, speed=4000)
+    run = run_station(*bench.video(scene, "MJPEG"), gated(scene, **QUICK_GATE), bench.model, bench.folder())
+    (correct, check), share = lane_check(run), sorted_rightly(run) / len(run.animals)
+    yield Row(
+        f"Sorting {TOP_PER_HOUR:,} an hour through four sections, MJPEG",
+        "the CatchMeter's published top rate",
+        f"{share:.0%} rightly, on {run.ms_per_second / 1000:.0%} of a core",
+        "40,000 an hour",
+        f"{LEAST_SORTED:.0%} rightly, on 33%",
+        correct and share >= LEAST_SORTED and run.ms_per_second <= 1000 / 3 and not run.dropped,
+        check=f"{check}; {run.dropped} frames dropped",
+    )
 
 
 def ready(bench: Workbench) -> Iterator[Row]:
-    seconds = statistics.median(_start_once(bench) for _ in range(3))
+    _, video = bench.video(replace(bench.scene(USUAL_PER_HOUR), animals=5), "H.264")
+    seconds = statistics.median(_start_once(bench, video) for _ in range(ROUNDS))
     yield Row("`run`, from its start to ready", "", f"{seconds:.2f} s", "", "2 s", seconds <= 2)
 
 
-def _start_once(bench: Workbench) -> float:
+def _start_once(bench: Workbench, video: Path) -> float:
     folder = bench.folder()
-    command = [CATCHSORT, "run", "--source", bench.video, "--model", bench.model, "--state", folder / "state"]
+    command = [CATCHSORT, "run", "--source", video, "--model", bench.model, "--state", folder / "state"]
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(str(folder / "notify"))
         systemd.settimeout(60)
@@ -155,52 +119,21 @@ def _start_once(bench: Workbench) -> float:
                 daemon.terminate()
 
 
-def _settings(bench: Workbench, **changes: object) -> Settings:
-    return Settings.model_validate({"model": bench.model, "state": bench.folder(), **changes})
+def _replay(video: Path, direction: Any) -> dict[str, float]:
+    tune_for_pictures()
+    seconds = max(frame.time for frame in read_video(video))
+    began = time.process_time()
+    count = sum(1 for _ in catchsort.replay(video, direction=direction, mm_per_px=1))
+    return {"ms": 1000 * (time.process_time() - began) / seconds, "count": count}
 
 
-def _begin() -> float:
-    own_the_process(lambda: sys.exit("Stopped"))
-    return time.process_time()
+def _stack(video: Path, tuned: dict[str, Any], direction: str, *paced: str) -> dict[str, Any]:
+    return run_peer("opencv_stack", "run", video, tuned["stride"], tuned["width"], direction, *paced)
 
 
-def _load(station: Station, feed: Feed) -> float:
-    """The share of a core that all of the station's threads take."""
-    began = _begin()
-    station.run()
-    return (time.process_time() - began - feed.decoding) / (feed.count / FPS)
+def _named(tuned: dict[str, Any]) -> str:
+    return f"{STACK}: 1 frame in {tuned['stride']}, at {tuned['width']} px"
 
 
-def _time_decisions(station: Station, feed: Feed) -> list[float]:
-    """Fills with the seconds from the frame that completed an animal until the gate has its lane."""
-    gate: Any = station.stages.gate
-    admit, decide = gate.admit, gate.decide
-    frame_due: dict[int, float] = {}
-    delays: list[float] = []
-
-    def timed_admit(*arguments: object) -> object:
-        passage = admit(*arguments)
-        frame_due[id(passage)] = feed.due
-        return passage
-
-    def timed_decide(passage: object, *arguments: object, **options: object) -> None:
-        decide(passage, *arguments, **options)
-        delays.append(time.monotonic() - frame_due.pop(id(passage)))
-
-    gate.admit, gate.decide = timed_admit, timed_decide
-    return delays
-
-
-def _check(events: Sequence[AnimalEvent], truth: Sequence[dict[str, Any]]) -> tuple[bool, str]:
-    """Whether every animal was counted, and nearly all judged rightly, by the simulator's truth."""
-    right = sum(
-        any(
-            abs(event.frame - animal["frame"]) <= NEAR_FRAMES
-            and abs(event.y - animal["y"]) <= NEAR_PX
-            and (event.health, event.sex) == (animal["health"], animal["sex"])
-            for event in events
-        )
-        for animal in truth
-    )
-    correct = len(events) == len(truth) and right >= LEAST_RIGHT * len(truth)
-    return correct, f"{len(events)} counted of {len(truth)}, {right} with both verdicts right"
+def _median(runs: Any) -> dict[str, Any]:
+    return sorted(runs, key=lambda run: run["ms"])[ROUNDS // 2]
