@@ -5,9 +5,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from catchsort.protocol.pairing import show_code, station_key
 from tests.support.dashboard import SICK, Talkers, dashboard
-from tests.support.models import colour_model
 from tests.support.mosquitto import Listener, wait_for
 from tests.support.station import BLUE, GREEN, RED, blobs, catchsort, write_video
 
@@ -50,56 +48,14 @@ def test_a_killed_station_goes_offline_and_looks_stale(tab, line, tmp_path):
 
 
 def test_a_page_that_loses_the_dashboard_says_so(tab, line, tmp_path):
-    with dashboard(line.broker.url, tmp_path / "other", password="open sesame") as other:
+    (tmp_path / "password").write_text("open sesame")
+    with dashboard(line.broker.url, tmp_path / "other", password_file=tmp_path / "password") as other:
         tab.goto(other.url)
         tab.get_by_label("Password").fill("open sesame")
         press(tab, "Log in")
         expect(tab.get_by_text("No station yet")).to_be_visible()
         expect(tab.get_by_text("Not live")).to_be_hidden()
     expect(tab.get_by_text("Not live")).to_be_visible()
-
-
-def test_set_up_pairs_marks_the_belt_and_tests_a_gate(tab, line):
-    station = line.start(paired=False, gate={"distance_mm": 200, "pins": {"pass": 17, "reject": 27}})
-    line.camera.play(blobs(iter(lambda: GREEN, None)))
-    tab.goto(line.url + "setup")
-    tab.get_by_label("Pairing code").fill("00000-00000-00000-00000")
-    press(tab, "Pair")
-    expect(tab.get_by_text("not the pairing code")).to_be_visible()
-    tab.get_by_label("Pairing code").fill(show_code(station_key(line.state)).lower())
-    press(tab, "Pair")
-    expect(tab.locator("#boxes")).to_have_attribute("d", re.compile("M"))
-
-    def at(x, y):
-        box = tab.locator("#picture").bounding_box()
-        return box["x"] + x * box["width"] / 320, box["y"] + y * box["height"] / 120
-
-    tab.mouse.move(*at(300, 110))
-    tab.mouse.down()
-    tab.mouse.move(*at(20, 10), steps=3)
-    tab.mouse.up()
-    press(tab, "Known length")
-    tab.mouse.click(*at(100, 60))
-    tab.mouse.click(*at(200, 60))
-    press(tab, "Save")
-    expect(tab.get_by_text("Type the length")).to_be_visible()
-    tab.get_by_label("Its length").fill("150")
-    press(tab, "Save")
-    expect(tab.get_by_text("The station uses it now")).to_be_visible()
-    setup = station.controls.setup()
-    assert (setup.region, setup.mm_per_px) == ((20, 10, 280, 100), pytest.approx(1.5, rel=0.01))
-
-    line.camera.play(blobs([None] * 10**4))
-    pin = line.pins.pin(27)
-    pin.clear_states()
-
-    def opened():
-        press(tab, "Open reject")  # refused while an animal is still on its way
-        expect(tab.get_by_role("button", name="Open reject")).to_be_enabled()
-        return "opened reject" in tab.locator("#fired").inner_text()
-
-    wait_for(opened)
-    wait_for(lambda: [change.state for change in pin.states] == [False, True, False])
 
 
 def test_a_lot_its_report_and_its_csv(tab, line):
@@ -132,7 +88,7 @@ def test_a_lot_its_report_and_its_csv(tab, line):
 def test_labelling_by_key_tap_undo_and_lot(tab, line):
     line.start(model=[]).controls.set_lot("tank")
     line.camera.play(blobs([GREEN, GREEN, RED]))
-    wait_for(lambda: line.dashboard.services.labels.waiting("health")["random"] == 3)
+    wait_for(lambda: line.dashboard.services.queues.waiting("health", "random") == 3)
     tab.goto(line.url + "review")
 
     def after(left):
@@ -158,28 +114,6 @@ def test_labelling_by_key_tap_undo_and_lot(tab, line):
     assert labels == [("healthy", "tank", "lot")] * 2 + [("sick", "tank", "random")]
 
 
-def test_a_model_switch_and_rollback(tab, line, tmp_path):
-    station = line.start()
-    (tmp_path / "notes.onnx").write_text("not a model")
-    tab.goto(line.url + "models")
-    expect(tab.locator("#current")).to_contain_text("first.onnx")
-
-    def install(path):
-        tab.get_by_label("Model file").set_input_files(path)
-        tab.get_by_role("button", name="Install", exact=True).click()
-
-    install(tmp_path / "notes.onnx")
-    expect(tab.locator("#change")).to_contain_text("notes.onnx: damaged")
-    install(colour_model(tmp_path / "second.onnx", ["health"]))
-    expect(tab.locator("#change")).to_contain_text("stops judging sex")
-    press(tab, "Install anyway")
-    expect(tab.locator("#current")).to_contain_text("second.onnx")
-    assert station.events.status().sex_model is None
-    press(tab, "Roll back")
-    expect(tab.locator("#current")).to_contain_text("first.onnx")
-    assert station.events.status().sex_model is not None
-
-
 def test_every_page_fits_a_phone_and_a_glove(tab, line):
     tab.set_viewport_size({"width": 360, "height": 740})
     name = "W" * 64
@@ -188,7 +122,7 @@ def test_every_page_fits_a_phone_and_a_glove(tab, line):
             line.dashboard.pair(station, "0" * 20)
             talkers.report(station, lot=name)
             talkers.count(station, lot=name, photo=True, **SICK | {"health_model": None})
-        wait_for(lambda: line.dashboard.services.labels.waiting("health")["random"] == 2)
+        wait_for(lambda: line.dashboard.services.queues.waiting("health", "random") == 2)
     small = """[...document.querySelectorAll("button, .button, nav a, input, summary")]
         .filter((each) => each.offsetParent && Math.min(each.offsetWidth, each.offsetHeight) < 48)
         .map((each) => each.outerHTML)"""

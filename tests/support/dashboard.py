@@ -2,9 +2,14 @@
 
 import base64
 import contextlib
+import csv
 import http.cookiejar
+import http.server
+import io
+import itertools
 import json
 import re
+import socketserver
 import threading
 import urllib.error
 import urllib.parse
@@ -18,7 +23,7 @@ from catchsort.dashboard.server import Dashboard
 from catchsort.protocol.events import Status
 from catchsort.protocol.history import History, SeqRange
 from catchsort.protocol.mqtt import make_client
-from catchsort.protocol.photos import Photo
+from catchsort.protocol.photos import Photo, chosen
 from catchsort.protocol.topics import every_station, topic
 from catchsort.settings import BrokerSettings
 from tests.support.mosquitto import wait_for
@@ -39,6 +44,18 @@ def dashboard(url, state, **options):
 
 def jpeg(shade=128):
     return cv2.imencode(".jpg", np.full((48, 64, 3), shade, np.uint8))[1].tobytes()
+
+
+def ids(kind, **changes):
+    """Event ids whose photos are chosen in that way."""
+    names = (f"{number:032x}" for number in itertools.count())
+    return (name for name in names if chosen(event(id=name, **changes)) == kind)
+
+
+def matched(page, count):
+    """Wait until this many photos have arrived with their events."""
+    query = "SELECT count(*) FROM photos WHERE lot IS NOT NULL"
+    wait_for(lambda: page.services.database.value(query) == count)
 
 
 class Visitor:
@@ -65,6 +82,9 @@ class Visitor:
 
     def post(self, path, **form):
         return self.open(path, {"token": self.token(), **form})
+
+    def rows(self, path):
+        return list(csv.DictReader(io.StringIO(self.open(path).body.decode("utf-8-sig"))))
 
     def stations(self):
         return {each["station"]: each for each in json.loads(self.open("api/stations").text)}
@@ -121,3 +141,50 @@ class Talkers:
         asked = SeqRange.model_validate_json(message.payload)
         events = self.events.get(asked.station, [])[max(asked.first - 1, self.forgotten) : asked.last]
         self.say("history", History(**asked.model_dump(), events=events))
+
+
+class Loopback(socketserver.ThreadingTCPServer):
+    """Serves on a free loopback port for the length of a `with` block."""
+
+    daemon_threads, block_on_close = True, False
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        self.port = self.server_address[1]
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *exception):
+        self.shutdown()
+        self.server_close()
+
+
+class Webhook(Loopback):
+    """Takes Apprise's JSON messages. Unless `up`, it hangs up on them."""
+
+    def __init__(self):
+        super().__init__()
+        self.address, self.up, self.refused, self.messages = f"json://127.0.0.1:{self.port}/", True, 0, []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if self.server.up:
+                self.server.messages.append(message)
+                self.send_response_only(200)
+                self.end_headers()
+            else:
+                self.server.refused += 1
+
+
+class Gpsd(Loopback):
+    """Speaks gpsd's protocol, repeating `report` to each client that has asked to watch."""
+
+    report = {"class": "TPV", "mode": 1}  # noqa: RUF012 - replaced, never changed
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError):
+                self.wfile.write(b'{"class":"VERSION","release":"3.22","proto_major":3,"proto_minor":14}\r\n')
+                assert self.rfile.readline().startswith(b'?WATCH={"enable":true,"json":true}')
+                while not threading.Event().wait(0.05):
+                    self.wfile.write(json.dumps(self.server.report).encode() + b'\r\n{"class":"SKY"}\r\n')

@@ -14,6 +14,7 @@ from catchsort.commands._broker import broker_options, broker_settings
 @click.option("--password-file", type=click.Path(path_type=Path), help="Holds the password for logging in.")
 @click.option("--name", "names", multiple=True, help="A further host name that the page is opened by.")
 @click.option("--state", type=click.Path(path_type=Path), help="Folder for events, photos and labels.")
+@click.option("--gpsd", metavar="HOST[:PORT]", help="Record each lot's position from this gpsd.")
 def dashboard(
     broker: str | None,
     config: Path | None,
@@ -22,6 +23,7 @@ def dashboard(
     password_file: Path | None,
     names: tuple[str, ...],
     state: Path | None,
+    gpsd: str | None,
 ) -> None:
     """Serve the operators' web page, for every station on a broker."""
     import signal
@@ -30,17 +32,17 @@ def dashboard(
     from catchsort.core.errors import CatchsortError
     from catchsort.core.notify import notify
     from catchsort.dashboard.server import Dashboard
-    from catchsort.protocol.mqtt import credential, read_secret
+    from catchsort.protocol.mqtt import credential
     from catchsort.settings import default_state
 
-    password_file = password_file or credential("dashboard-password")
     page = Dashboard(
         broker_settings(broker, config),
         state=state or default_state(),
         host=host,
         port=port,
-        password=read_secret(password_file) if password_file else None,
+        password_file=password_file or credential("dashboard-password"),
         names=names,
+        gpsd=gpsd,
     )
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -2,60 +2,24 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from catchsort.core.errors import CatchsortError
+from catchsort.core.database import is_damage, open_database
+from catchsort.core.errors import StateError
+from catchsort.dashboard.schema import MIGRATIONS
 
-FORMAT = 1
+Values = Sequence[Any] | Mapping[str, Any]
 
-SCHEMA = """
-CREATE TABLE stations (
-    id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, lot TEXT, heard REAL,
-    alarm_level REAL NOT NULL DEFAULT 0.05, hidden INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE streams (
-    id INTEGER PRIMARY KEY, station INTEGER NOT NULL, name TEXT NOT NULL,
-    held TEXT NOT NULL DEFAULT '[]', settled TEXT NOT NULL DEFAULT '[]', due INTEGER NOT NULL DEFAULT 0,
-    UNIQUE (station, name)
-);
-CREATE TABLE lots (
-    id INTEGER PRIMARY KEY, station INTEGER NOT NULL, name TEXT NOT NULL,  -- '' is outside any lot
-    began REAL, ended REAL, demo INTEGER NOT NULL DEFAULT 0, clock_unsure INTEGER NOT NULL DEFAULT 0,
-    health TEXT, sex TEXT,  -- labels given to the whole lot
-    UNIQUE (station, name)
-);
-CREATE INDEX lots_by_time ON lots (ended);
-CREATE TABLE events (
-    id TEXT NOT NULL UNIQUE, lot INTEGER NOT NULL, stream INTEGER NOT NULL, seq INTEGER NOT NULL,
-    time TEXT, time_reliable INTEGER, health TEXT, health_p REAL, sex TEXT, sex_p REAL, length_mm REAL,
-    lane TEXT, reason TEXT, gate TEXT, health_model TEXT, sex_model TEXT, demo INTEGER, chosen TEXT
-);
-CREATE INDEX events_by_lot ON events (lot, stream, seq);
-CREATE TABLE tallies (
-    lot INTEGER, kind TEXT, value TEXT, n INTEGER NOT NULL, PRIMARY KEY (lot, kind, value)
-) WITHOUT ROWID;
-CREATE TABLE lengths (lot INTEGER, mm INTEGER, n INTEGER NOT NULL, PRIMARY KEY (lot, mm)) WITHOUT ROWID;
-CREATE TABLE blocks (  -- runs of consecutive animals, whose order no clock can upset
-    lot INTEGER, stream INTEGER, block INTEGER, time REAL, judged INTEGER, sick INTEGER,
-    PRIMARY KEY (lot, stream, block)
-) WITHOUT ROWID;
-CREATE TABLE models (
-    id TEXT PRIMARY KEY, sensitivity REAL, sick_n INTEGER, specificity REAL, healthy_n INTEGER
-);
-CREATE TABLE photos (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, event TEXT NOT NULL UNIQUE, bytes INTEGER NOT NULL,
-    has_evidence INTEGER NOT NULL,
-    lot INTEGER, chosen TEXT,  -- NULL until the event has arrived
-    health TEXT, health_at REAL, sex TEXT, sex_at REAL  -- labels given one at a time
-);
-CREATE INDEX photos_by_lot ON photos (lot);
-CREATE INDEX photos_by_health ON photos (health_at) WHERE health_at IS NOT NULL;
-CREATE INDEX photos_by_sex ON photos (sex_at) WHERE sex_at IS NOT NULL;
-CREATE TABLE pictures (id INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE, jpeg BLOB, evidence BLOB);
-"""
+PATIENCE_S = 30
+
+
+def fold(text: str) -> str:
+    """For comparing names in any language without regard to case. Queries can call it too."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 class Database:
@@ -66,32 +30,35 @@ class Database:
         self._local = threading.local()
         self._writer = threading.Lock()
         try:
-            (found,) = self.rows("PRAGMA user_version")[0]
-            if found > FORMAT:
-                raise CatchsortError(f"{path} was written by a newer Catchsort: upgrade this one")
-            if found == 0:
-                self.connection.executescript(
-                    f"PRAGMA journal_mode = WAL; BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT;"
-                )
+            open_database(path, MIGRATIONS, timeout=PATIENCE_S).close()
         except sqlite3.Error as error:
-            raise CatchsortError(
-                f"{path}: {error}. If it is damaged, move it away: the stations resend their events"
-            ) from error
+            advice = ". It is damaged: move it away, and the stations resend their events"
+            raise StateError(f"{path}: {error}{advice if is_damage(error) else ''}") from error
 
     @property
     def connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "connection"):
-            self._local.connection = sqlite3.connect(self.path, timeout=30, isolation_level=None)
+            self._local.connection = sqlite3.connect(self.path, timeout=PATIENCE_S, isolation_level=None)
             self._local.connection.row_factory = sqlite3.Row
             self._local.connection.execute("PRAGMA foreign_keys = ON")
+            self._local.connection.create_function("fold", 1, fold, deterministic=True)
         connection: sqlite3.Connection = self._local.connection
         return connection
 
-    def rows(self, query: str, values: Sequence[Any] = ()) -> list[sqlite3.Row]:
+    def rows(self, query: str, values: Values = ()) -> list[sqlite3.Row]:
         return self.connection.execute(query, values).fetchall()
 
-    def row(self, query: str, values: Sequence[Any] = ()) -> sqlite3.Row | None:
+    def row(self, query: str, values: Values = ()) -> sqlite3.Row | None:
         return next(iter(self.rows(query, values)), None)
+
+    def value(self, query: str, values: Values = ()) -> Any:
+        """The first column of the first row, or None without a row."""
+        row = self.row(query, values)
+        return None if row is None else row[0]
+
+    def write(self, statement: str, values: Values = ()) -> None:
+        with self.writing() as db:
+            db.execute(statement, values)
 
     @contextmanager
     def writing(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
@@ -102,3 +69,8 @@ class Database:
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 yield connection
+
+    def close(self) -> None:
+        """This thread's connection: Windows cannot move an open file. Others end with their threads."""
+        self.connection.close()
+        del self._local.connection

@@ -10,13 +10,15 @@ from typing import Literal
 from catchsort.dashboard.database import Database
 from catchsort.dashboard.ingest.ledger import read_time
 from catchsort.protocol.alarms import Alarm
-from catchsort.protocol.events import Status
+from catchsort.protocol.events import NAME_CLASH, Status
 
 MAX_STATIONS = 500
 QUIET_S = 15
 """The least silence that counts as gone quiet; a station that reports seldom gets three intervals."""
 OLD_STATUS_S = 120
 PACE_WINDOW_S = 60
+CLASH_S = 600
+"""How long two stations of one name are remembered after they last took turns."""
 
 State = Literal["online", "degraded", "offline", "unknown"]
 
@@ -40,6 +42,10 @@ class Station:
     alarm: Alarm | None = None
     per_minute: float | None = None
     pace: deque[tuple[float, int]] = field(default_factory=deque)
+    speakers: deque[str | None] = field(default_factory=lambda: deque(maxlen=4))
+    """Which run of a station reported under this name, each time that changed."""
+    clash: tuple[float, str] | None = None
+    """When two were last seen to share the name, and what to say of it."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,15 @@ class Condition:
     @property
     def up(self) -> bool:
         return self.state in ("online", "degraded")
+
+    @property
+    def clash(self) -> bool:
+        return NAME_CLASH in (self.reason or "")
+
+    @property
+    def stopped(self) -> bool:
+        """Whether it was shut down on purpose."""
+        return (self.state, self.reason) == ("offline", "stopped")
 
 
 class Fleet:
@@ -82,6 +97,8 @@ class Fleet:
         station.alive_at, station.heard, station.hidden = self._clock(), time.time(), False
 
     def report(self, station: Station, status: Status, *, retained: bool) -> None:
+        if not self._note_speaker(station, status):
+            return
         station.status = status
         if status.state == "offline":
             return
@@ -91,6 +108,23 @@ class Fleet:
             station.heard = max(station.heard or 0, stamped)
         else:
             self.hear(station)
+
+    def _note_speaker(self, station: Station, status: Status) -> bool:
+        """Notices two stations taking turns under one name. False for the last words of an earlier run."""
+        speaker, speakers = status.instance or status.stream, station.speakers
+        clash = f"{NAME_CLASH} {station.name}"
+        if status.state == "offline":
+            if station.clash and speaker in list(speakers)[-2:]:
+                gone = self._clock(), f"{clash}, and one of the two has lost its connection"
+                station.clash = None if status.reason == "stopped" else gone
+            return not speakers or speaker in (speakers[-1], None)
+        if not speakers or speaker != speakers[-1]:
+            speakers.append(speaker)
+            # A station of the first release is known only by its stream, which a full disk changes once.
+            turns = list(speakers)[-3 if status.instance else -4 :]
+            if len(turns) == (3 if status.instance else 4) and len(set(turns)) == 2:
+                station.clash = self._clock(), f"{clash}, so their figures are mixed: rename one of them"
+        return True
 
     def advance(self, station: Station, stream: str, seq: int) -> None:
         if stream != station.stream:
@@ -123,20 +157,21 @@ class Fleet:
             return Condition("offline", status.reason or "connection lost")
         patience = max(QUIET_S, 3 * min((status and status.interval_s) or 10, 3600))
         if station.alive_at is not None and now - station.alive_at <= patience:
-            return Condition(status.state, status.reason) if status else Condition("online")
+            condition = Condition(status.state, status.reason) if status else Condition("online")
+            if (clash := station.clash) and now - clash[0] < CLASH_S and not condition.clash:
+                return Condition("degraded", "; ".join(filter(None, (clash[1], condition.reason))))
+            return condition
         if now - connected_at <= patience:
             return Condition("unknown", "waiting for it to report")
         return Condition("offline", "it has stopped reporting")
 
     def set_alarm_level(self, station: Station, level: float) -> None:
-        with self._database.writing() as db:
-            db.execute("UPDATE stations SET alarm_level = ? WHERE id = ?", (level, station.id))
+        self._database.write("UPDATE stations SET alarm_level = ? WHERE id = ?", (level, station.id))
         station.alarm_level = level
 
     def hide(self, station: Station) -> None:
         """Take a station off the pages and out of the alarms until it next reports."""
-        with self._database.writing() as db:
-            db.execute("UPDATE stations SET hidden = 1 WHERE id = ?", (station.id,))
+        self._database.write("UPDATE stations SET hidden = 1 WHERE id = ?", (station.id,))
         station.hidden = True
 
     def save(self, db: sqlite3.Connection) -> None:

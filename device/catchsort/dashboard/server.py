@@ -3,16 +3,16 @@
 import contextlib
 import logging
 import socket
-import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from waitress import wasyncore
 from waitress.server import create_server
 
-from catchsort.core.errors import CatchsortError, SettingsError
+from catchsort.core.errors import SettingsError
+from catchsort.core.lock import sole_use
 from catchsort.dashboard.services import Services
 from catchsort.dashboard.web.app import create_app
 from catchsort.dashboard.web.guard import Access, is_loopback
@@ -21,7 +21,6 @@ from catchsort.settings import BrokerSettings
 
 THREADS = 12
 """A request that waits for a station holds one."""
-SHORTEST_PASSWORD = 8
 
 
 class Dashboard:
@@ -34,29 +33,27 @@ class Dashboard:
         state: Path,
         host: str = "127.0.0.1",
         port: int = 0,
-        password: str | None = None,
+        password_file: Path | None = None,
         names: Sequence[str] = (),
+        gpsd: str | None = None,
     ) -> None:
-        if password is None and not is_loopback(host):
+        if password_file is None and not is_loopback(host):
             raise SettingsError(f"serving on {host} needs a password: give --password-file")
-        if password is not None and len(password) < SHORTEST_PASSWORD:
-            raise SettingsError(f"the dashboard's password needs at least {SHORTEST_PASSWORD} characters")
         self._broker, self._state, self._address = broker, state, (host, port)
-        self._password, self._names = password, [*names, host]
+        self._password_file, self._names, self._gpsd = password_file, [*names, host], gpsd
         self._stop = threading.Event()
 
     def __enter__(self) -> "Dashboard":
         with contextlib.ExitStack() as stack:
-            stack.enter_context(_sole_use(self._state))
+            stack.enter_context(sole_use(self._state, "dashboard", mode=0o700))
             listener = stack.enter_context(_listen(*self._address))
             host, port = listener.getsockname()[:2]
             host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
             self.url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-            self.services = Services(self._broker, self._state)
-            app = create_app(self.services, Access(self._state, self._password, self._names), port)
-            for part in (self.services.commander.link, self.services.feed):
-                part.start()
-                stack.callback(part.stop)
+            access = Access(self._state, self._password_file, self._names)
+            self.services = Services(self._broker, self._state, self._gpsd)
+            app = create_app(self.services, access, port)
+            stack.enter_context(self.services.running())
             self._thread = threading.Thread(target=self._serve, args=(app, listener), name="web", daemon=True)
             self._thread.start()
             stack.callback(self._thread.join)
@@ -100,18 +97,3 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (while")[0]
         raise SettingsError(f"cannot serve on {host}, port {port}: {cause}; try another --port") from None
-
-
-@contextlib.contextmanager
-def _sole_use(state: Path) -> Iterator[None]:
-    """SQLite's lock works on every system that the dashboard runs on, and ends with the process."""
-    state.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with contextlib.ExitStack() as stack:
-        try:
-            lock = sqlite3.connect(state / "dashboard.lock", timeout=0, check_same_thread=False)
-            stack.callback(lock.close)
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.Error as error:
-            cause = "another dashboard is using it" if "locked" in str(error) else error
-            raise CatchsortError(f"{state}: cannot use this as the state folder: {cause}") from None
-        yield

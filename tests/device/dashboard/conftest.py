@@ -32,3 +32,6 @@ def brisk(monkeypatch):
     monkeypatch.setattr("catchsort.dashboard.ingest.gaps.IN_FLIGHT_S", 0.2)
     monkeypatch.setattr("catchsort.dashboard.ingest.feed.BATCH_S", 0.02)
     monkeypatch.setattr("catchsort.dashboard.ingest.feed.ROUND_S", 0.1)
+    monkeypatch.setattr("catchsort.dashboard.alarms.watch.SETTLE_S", 0.2)
+    monkeypatch.setattr("catchsort.dashboard.alarms.phones.RETRY_S", 0.2)
+    monkeypatch.setattr("catchsort.dashboard.queries.accuracy.FRESH_S", 0)

@@ -1,9 +1,17 @@
 import numpy as np
 import pytest
 
-from catchsort.dashboard.queries.share import ErrorRates, is_credibly_above, sick_share
+from catchsort.dashboard.queries.share import ErrorRates, Evidence, Labelled
 
 RATES = ErrorRates(sick=200, caught=180, healthy=200, false_alarms=20)
+
+
+def sick_share(*, sick, judged, total, judges):
+    return Evidence(total, judged, sick, judges).share()
+
+
+def is_credibly_above(level, *, sick, judged, total, judges):
+    return Evidence(total, judged, sick, judges).is_above(level)
 
 
 def measured(rng, sensitivity, specificity, animals):
@@ -68,3 +76,42 @@ def test_a_model_without_measured_rates_gets_the_benefit_of_the_doubt():
 
     assert not alarm(200)
     assert alarm(450)
+
+
+def test_a_lot_with_every_animal_labelled_has_an_exact_share():
+    labelled = Labelled(every=(46, 153), unjudged=(46, 153), random=(46, 153))
+    assert Evidence(199, 0, 0, [], labelled).share() == pytest.approx([46 / 199] * 3)
+
+
+def test_labels_picked_by_hand_prove_no_more_than_themselves():
+    share = Evidence(100, 0, 0, [], Labelled(every=(10, 0), unjudged=(10, 0))).share()
+    assert (share.low, share.high) == (0.1, 1)
+
+
+@pytest.mark.parametrize(("sick", "above"), [(14, True), (0, False)])
+def test_twenty_labels_on_sick_verdicts_settle_what_the_model_cannot(sick, above):
+    judges = [(2000, ErrorRates(sick=20, caught=18, healthy=20, false_alarms=2))]
+    before = Evidence(2000, 2000, 440, judges).share()
+    assert before.low < 0.05 < before.value
+    pair = sick, 20 - sick
+    after = Evidence(2000, 2000, 440, judges, Labelled(every=pair, called_sick=pair))
+    assert after.is_above(0.05) == above
+    assert after.share().low > 0.05 if above else after.share().high < 0.07
+
+
+@pytest.mark.parametrize("truth", [0.02, 0.15, 0.5])
+def test_the_interval_with_labels_covers_the_truth(truth):
+    rng, covered = np.random.default_rng(3), 0
+    for _ in range(300):
+        sick = rng.random(1000) < truth
+        called = sick ^ (rng.random(1000) < 0.1)
+        sample, flagged = np.arange(50), np.flatnonzero(called)[:30]
+        every, random, called_sick = (
+            (sick[seen].sum(), (~sick[seen]).sum()) for seen in (np.union1d(sample, flagged), sample, flagged)
+        )
+        judges = [(1000, measured(rng, 0.9, 0.9, 40))]
+        share = Evidence(
+            1000, 1000, called.sum(), judges, Labelled(every, (0, 0), random, called_sick)
+        ).share()
+        covered += share.low <= sick.mean() <= share.high
+    assert covered / 300 >= 0.93

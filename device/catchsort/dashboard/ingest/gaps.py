@@ -38,7 +38,7 @@ class Gaps:
     def settle(self, station: Station, history: History, ledger: Ledger) -> None:
         """Give up on what the answer lacks. Numbers are announced only once stored, so it will not come."""
         chase = self._chase(station)
-        answered = SeqRange.model_validate(history.model_dump(exclude={"events"}))
+        answered = SeqRange.model_validate(history.model_dump(exclude={"events", "totals"}))
         if answered == chase.asked:
             stream = ledger.stream(station.id, history.stream)
             gone_for_good = not history.events and stream.name != station.stream
@@ -57,7 +57,7 @@ class Gaps:
             _, name, sent = chase.announced.popleft()
             stream = ledger.stream(station.id, name)
             stream.due = max(stream.due, sent)
-            if name == station.stream:  # the station's own word undoes a stray, far too high number
+            if up and name == station.stream:  # a running station's word undoes a stray, too high number
                 stream.due = min(stream.due, station.last_seq)
         streams = sorted(ledger.streams.get(station.id, {}).values(), key=lambda s: s.name == station.stream)
         gaps = [(stream, gap) for stream in streams for gap in stream.settled.gaps(stream.due)]

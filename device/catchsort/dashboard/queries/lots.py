@@ -1,88 +1,26 @@
-"""Reads a lot's figures from the running tallies, so that their cost does not grow with the events."""
+"""Finds lots and reads their figures from the running tallies, whose cost does not grow with the events."""
 
 import sqlite3
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import accumulate
+from collections.abc import Iterator
+from dataclasses import dataclass
 from math import ceil
 
-from catchsort.dashboard.database import Database
+from catchsort.dashboard.database import Database, fold
 from catchsort.dashboard.ingest.ledger import Stream
 from catchsort.dashboard.ingest.spans import size
+from catchsort.dashboard.labelling.tasks import UNSURE
 from catchsort.dashboard.queries.accuracy import Accuracy
-from catchsort.dashboard.queries.share import Bounds, Judges, is_credibly_above, sick_share, wilson
+from catchsort.dashboard.queries.lot import LabelCount, Lot, LotLabel
+from catchsort.dashboard.queries.share import Bounds, Evidence
 
 POINTS = 30
-BARS = 20
-BAR_WIDTHS_MM = (1, 2, 5, 10, 20, 50, 100, 250)
 PAGE = 50
 
-_SELECT = "SELECT lots.*, stations.name AS station_name FROM lots JOIN stations ON stations.id = lots.station"
-
-
-@dataclass
-class Lot:
-    station: int
-    station_name: str
-    name: str
-    """Empty for the animals outside any lot."""
-    id: int | None = None
-    """None until its first animal arrives."""
-    began: float | None = None
-    ended: float | None = None
-    demo: bool = False
-    clock_unsure: bool = False
-    health: str | None = None
-    sex: str | None = None
-    tallies: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    """Counts by `health`, `sex`, `lane`, `reason`, `gate`; of the judged, by `model` and `judged` sick."""
-    judges: Judges = ()
-
-    @property
-    def total(self) -> int:
-        return self.tallies["health"].total()
-
-    @property
-    def judged(self) -> int:
-        return self.tallies["model"].total()
-
-    @property
-    def sick(self) -> int:
-        """Among the judged."""
-        return self.tallies["judged"]["sick"]
-
-    @property
-    def unjudged(self) -> int:
-        return self.total - self.judged
-
-    @cached_property
-    def share(self) -> Bounds | None:
-        return sick_share(sick=self.sick, judged=self.judged, total=self.total, judges=self.judges)
-
-    @property
-    def female_share(self) -> Bounds | None:
-        sexes = self.tallies["sex"]
-        return wilson(sexes["female"], known) if (known := sexes["female"] + sexes["male"]) else None
-
-    def is_above(self, level: float) -> bool:
-        return is_credibly_above(
-            level, sick=self.sick, judged=self.judged, total=self.total, judges=self.judges
-        )
-
-
-@dataclass(frozen=True)
-class Sizes:
-    """In millimetres."""
-
-    measured: int
-    mean: float
-    median: int
-    shortest: int
-    longest: int
-    bar_width: int
-    bars: list[tuple[int, int]]
-    """Where each bar starts, and its count."""
+_SELECT = (
+    "SELECT lots.*, stations.name AS station_name,"
+    " (SELECT ifnull(sum(total), 0) FROM reported WHERE lot = lots.id) AS reported"
+    " FROM lots JOIN stations ON stations.id = lots.station"
+)
 
 
 @dataclass(frozen=True)
@@ -106,43 +44,37 @@ class Lots:
         row = self._database.row(f"{_SELECT} WHERE station = ? AND lots.name = ?", (station_id, name or ""))
         return Lot(station_id, station_name, name or "") if row is None else self._lot(row)
 
-    def last_name(self, station_id: int) -> str | None:
-        query = "SELECT name FROM lots WHERE station = ? AND name != '' ORDER BY id DESC LIMIT 1"
-        return row["name"] if (row := self._database.row(query, (station_id,))) else None
+    def last(self, station_id: int) -> Lot | None:
+        """The station's latest lot that has a name."""
+        query = f"{_SELECT} WHERE station = ? AND lots.name != '' ORDER BY lots.id DESC LIMIT 1"
+        return self._lot(row) if (row := self._database.row(query, (station_id,))) else None
 
-    def recent(self, search: str = "", page: int = 0) -> list[Lot]:
+    def recent(self, search: str = "", page: int = 0, tank: str | None = None) -> list[Lot]:
         """Up to PAGE lots and one more, which shows that there is another page."""
+        words = "lots.name || ' ' || stations.name || ' ' || ifnull(tank, '') || ' ' || ifnull(notes, '')"
         rows = self._database.rows(
-            f"{_SELECT} WHERE ended IS NOT NULL AND instr(lower(lots.name || ' ' || stations.name), lower(?))"
-            " ORDER BY ended DESC LIMIT ? OFFSET ?",
-            (search, PAGE + 1, page * PAGE),
+            f"{_SELECT} WHERE ended IS NOT NULL AND (?1 = '' OR instr(fold({words}), ?1))"
+            " AND (?2 IS NULL OR tank = ?2) ORDER BY ended DESC LIMIT ?3 OFFSET ?4",
+            (fold(search), tank, PAGE + 1, page * PAGE),
         )
         return [self._lot(row) for row in rows]
 
-    def sizes(self, lot: Lot) -> Sizes | None:
-        counts = self._database.rows("SELECT mm, n FROM lengths WHERE lot = ? ORDER BY mm", (lot.id,))
-        if not counts:
-            return None
-        running = list(accumulate(count for _, count in counts))
-        shortest, longest, measured = counts[0]["mm"], counts[-1]["mm"], running[-1]
-        width = next(width for width in BAR_WIDTHS_MM if longest - shortest <= BARS * width)
-        bars = dict.fromkeys(range(shortest - shortest % width, longest + 1, width), 0)
-        for mm, count in counts:
-            bars[mm - mm % width] += count
-        return Sizes(
-            measured=measured,
-            mean=sum((mm + 0.5) * count for mm, count in counts) / measured,
-            median=next(row["mm"] for row, upto in zip(counts, running, strict=True) if 2 * upto >= measured),
-            shortest=shortest,
-            longest=longest,
-            bar_width=width,
-            bars=list(bars.items()),
+    def every(self, tank: str | None = None) -> Iterator[Lot]:
+        """Oldest first."""
+        query = f"{_SELECT} WHERE ended IS NOT NULL AND (?1 IS NULL OR tank = ?1) ORDER BY began"
+        return map(self._lot, self._database.rows(query, (tank,)))
+
+    def tanks(self) -> list[sqlite3.Row]:
+        """Each tank's name, number of lots and latest lot, the most recently used first."""
+        return self._database.rows(
+            "SELECT tank AS name, count(*) AS lots, max(ended) AS ended, id AS latest FROM lots"
+            " WHERE tank IS NOT NULL AND ended IS NOT NULL GROUP BY tank ORDER BY ended DESC"
         )
 
     def trend(self, lot: Lot, latest_blocks: int = -1) -> list[tuple[float, Bounds]]:
         """The sick share of the judged animals in up to about POINTS successive groups, with their times."""
         blocks = "SELECT * FROM blocks WHERE lot = ? ORDER BY stream DESC, block DESC LIMIT ?"
-        (count,) = self._database.rows(f"SELECT count(*) FROM ({blocks})", (lot.id, latest_blocks))[0]
+        count = self._database.value(f"SELECT count(*) FROM ({blocks})", (lot.id, latest_blocks))
         groups = self._database.rows(
             f"SELECT min(time), sum(judged), sum(sick) FROM ({blocks}) GROUP BY stream, block / ?"
             " ORDER BY stream, min(block)",
@@ -150,16 +82,17 @@ class Lots:
         )
         if len(groups) > 1 and 2 * groups[-1][1] < groups[-2][1]:
             groups.pop()  # a group that has just begun would end the line on a spike
-        shares = [
-            (time, sick_share(sick=sick, judged=judged, total=judged, judges=lot.judges))
-            for time, judged, sick in groups
-        ]
+        shares = [(time, Evidence(judged, judged, sick, lot.judges).share()) for time, judged, sick in groups]
         return [(time, share) for time, share in shares if share is not None]
 
     def holes(self, lot: Lot) -> Holes:
-        awaited = absent = 0
+        """From gaps in the events' numbers at or in the lot, and from the station's own count of it."""
+        awaited = absent = unheld_of_reported = 0
+        query = "SELECT stream, last_seq FROM reported WHERE lot = ?"
+        reported_upto = {row["stream"]: row["last_seq"] for row in self._database.rows(query, (lot.id,))}
         for row in self._database.rows("SELECT * FROM streams WHERE station = ?", (lot.station,)):
             stream = Stream.from_row(row)
+            unheld_of_reported += size(stream.held.gaps(reported_upto.get(stream.id, 0)))
             part = "FROM events WHERE lot = ?1 AND stream = ?2"
             ends = f"SELECT (SELECT min(seq) {part}), (SELECT max(seq) {part})"
             first, last = self._database.rows(ends, (lot.id, stream.id))[0]
@@ -169,25 +102,31 @@ class Lots:
                     for spans in (stream.settled, stream.held)
                 )
                 awaited, absent = awaited + unsettled, absent + unheld
-        return Holes(awaited, absent - awaited)
+        # A renamed or restored station also counts animals that are held under its former name or stream.
+        short, lost = min(lot.reported - lot.total, unheld_of_reported), absent - awaited
+        return Holes(max(awaited, short - lost), lost)
 
-    def latest(self, lot: Lot, stream: str | None, count: int) -> list[sqlite3.Row]:
-        """The newest animals: those with a photo if photos are arriving, since their rate is capped."""
-        rows = self._database.rows(
-            "SELECT e.*, p.id AS photo, p.has_evidence FROM events e LEFT JOIN photos p ON p.event = e.id"
-            " WHERE e.lot = ? AND e.stream = (SELECT id FROM streams WHERE station = ? AND name = ?)"
-            " ORDER BY e.seq DESC LIMIT 200",
-            (lot.id, lot.station, stream),
-        )
-        return ([row for row in rows if row["photo"]] or rows)[:count]
+    def count_warnings(self, lot: Lot) -> list[str]:
+        return [
+            text
+            for (text,) in self._database.rows("SELECT text FROM count_warnings WHERE lot = ?", (lot.id,))
+        ]
 
     def _lot(self, row: sqlite3.Row) -> Lot:
-        lot = Lot(**row)
-        for kind, value, count in self._database.rows(
-            "SELECT kind, value, n FROM tallies WHERE lot = ?", (lot.id,)
-        ):
+        lot, rows = Lot(**row), self._database.rows
+        for kind, value, count in rows("SELECT kind, value, n FROM tallies WHERE lot = ?", (lot.id,)):
             lot.tallies[kind][value] = count
         lot.judges = [
             (count, self.accuracy.error_rates(model)) for model, count in lot.tallies["model"].items()
         ]
+        lot.labels = [
+            LabelCount(*each)
+            for each in rows(
+                "SELECT task, label, verdict, doubt, queue, count(*) FROM labels WHERE lot = ? AND label != ?"
+                " GROUP BY 1, 2, 3, 4, 5",
+                (lot.id, UNSURE),
+            )
+        ]
+        for task, *whole in rows("SELECT task, label, animals FROM lot_labels WHERE lot = ?", (lot.id,)):
+            lot.lot_labels[task] = LotLabel(*whole)
         return lot

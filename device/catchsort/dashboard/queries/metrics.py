@@ -6,6 +6,7 @@ from typing import get_args
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from catchsort.dashboard.alarms.log import TITLES
 from catchsort.dashboard.fleet import State, Station
 from catchsort.dashboard.services import Services
 
@@ -18,7 +19,12 @@ GAUGES = {
     "lot_sick_share_low": "The lower end of its 95% interval.",
     "lot_sick_share_high": "The upper end of its 95% interval.",
     "sick_alarm": "1 while the sick share is credibly above the station's level.",
-    "quiet_alarm": "1 while the station is offline or silent.",
+    "rise_alarm": "1 while clearly more animals are called sick than before.",
+    "misses_alarm": "1 while the model is known to pass more sick animals than it promised.",
+    "blind_alarm": "1 while the camera gives no usable picture.",
+    "not_sorting_alarm": "1 while a fault keeps the gate at rest.",
+    "clash_alarm": "1 while two stations share this name.",
+    "quiet_alarm": "1 while the station is offline or silent, unless it was shut down.",
     "backlog_events": "Events that the station has not yet delivered.",
     "frames_per_second": "The camera's frame rate.",
     "temperature_celsius": "The board's temperature.",
@@ -53,13 +59,21 @@ class FleetMetrics(Collector):
             )
             for kind in ("health", "sex", "lane")
         }
+        further = CounterMetricFamily(
+            "catchsort_animals_by_class",
+            "Of further tasks, over all lots.",
+            labels=["station", "task", "class"],
+        )
         for station, kind, value, count in self._services.database.rows(
             "SELECT stations.name, kind, value, sum(n) FROM tallies JOIN lots ON lots.id = tallies.lot"
             " JOIN stations ON stations.id = lots.station"
-            " WHERE kind IN ('health', 'sex', 'lane') GROUP BY 1, 2, 3"
+            " WHERE kind IN ('health', 'sex', 'lane') OR kind LIKE 'task %' GROUP BY 1, 2, 3"
         ):
-            families[kind].add_metric([station, value], count)
-        yield from families.values()
+            if kind in families:
+                families[kind].add_metric([station, value], count)
+            else:
+                further.add_metric([station, kind.removeprefix("task "), value], count)
+        yield from (*families.values(), further)
 
     def _values(self, station: Station) -> dict[str, float | None]:
         lot = self._services.current_lot(station)
@@ -73,7 +87,7 @@ class FleetMetrics(Collector):
             names = "lot_sick_share", "lot_sick_share_low", "lot_sick_share_high"
             values |= zip(names, lot.share, strict=True)
         if station.alarm is not None:
-            values |= {"sick_alarm": station.alarm.sick, "quiet_alarm": station.alarm.quiet}
+            values |= {f"{kind}_alarm": getattr(station.alarm, kind) for kind in TITLES}
         if (status := station.status) is not None and self._services.fleet.condition(station).up:
             values |= {
                 "backlog_events": status.backlog,

@@ -2,9 +2,10 @@
 
 The estimate is Rogan and Gladen's. Its interval joins Wilson's bounds on the count and on both error
 rates by the method of variance estimates recovery (MOVER), so a model measured on few animals widens it.
+Labels on the lot's own animals narrow it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import hypot, sqrt
 from typing import NamedTuple
@@ -17,14 +18,16 @@ class Bounds(NamedTuple):
 
 
 class Confidence(NamedTuple):
-    """Standard deviations allowed for the lot's count and for the model's error rates."""
+    """Standard deviations allowed for the lot's count, the model's error rates and samples of labels."""
 
     lot: float
     model: float
+    labels: float
 
 
-REPORT = Confidence(1.96, 1.96)
-ALARM = Confidence(3.5, 2.8)
+REPORT = Confidence(1.96, 1.96, 2.4)
+"""Wider for labels, so that the range that all the estimates share still holds 19 times in 20."""
+ALARM = Confidence(3.5, 2.8, 2.8)
 """Stricter than 95%, because the alarm looks at every lot again after every animal."""
 FEWEST_FOR_ALARM = 30
 UNMEASURED_ERROR = 0.25
@@ -63,33 +66,97 @@ def wilson(hits: float, trials: float, z: float = REPORT.lot) -> Bounds:
     return Bounds(share, max(0, centre - spread), min(1, centre + spread))
 
 
-def sick_share(
-    *, sick: int, judged: int, total: int, judges: Judges, confidence: Confidence = REPORT
-) -> Bounds | None:
-    """None if nothing was judged, or by models no better than chance.
+@dataclass(frozen=True)
+class Labelled:
+    """The health labels on a lot's animals. Each pair counts the sick and the healthy."""
 
-    The bounds hold whatever the unjudged animals are: all healthy for the low one, all sick for the high.
-    """
-    if not judged or not judges:
-        return None
-    seen = wilson(sick, judged, confidence.lot)
-    hit = _mix([(count, rates.sensitivity(confidence.model)) for count, rates in judges])
-    false = _mix([(count, rates.false_alarm_rate(confidence.model)) for count, rates in judges])
-    if hit.value - false.value < LEAST_SKILL:
-        return None
-    value = min(1, max(0, (seen.value - false.value) / (hit.value - false.value)))
-    low = _lowest(seen, hit, false)
-    high = 1 - _lowest(_opposite(seen), _opposite(false), _opposite(hit))
-    # Fewer sick verdicts than the false alarms expected must not shrink the interval to nothing.
-    high = max(high, min(1, value + seen.high - seen.value))
-    low = min(low, max(0, value - seen.value + seen.low))
-    part = judged / total
-    return Bounds(value, low * part, high * part + 1 - part)
+    every: tuple[int, int] = 0, 0
+    unjudged: tuple[int, int] = 0, 0
+    """On animals that the model did not judge."""
+    random: tuple[int, int] = 0, 0
+    """On a fair sample of the lot."""
+    called_sick: tuple[int, int] = 0, 0
+    """On a fair sample of the animals that the model calls sick."""
 
 
-def is_credibly_above(level: float, *, sick: int, judged: int, total: int, judges: Judges) -> bool:
-    share = sick_share(sick=sick, judged=judged, total=total, judges=judges, confidence=ALARM)
-    return share is not None and judged >= FEWEST_FOR_ALARM and share.low > level
+@dataclass(frozen=True)
+class Evidence:
+    """All that is known of the health of some animals."""
+
+    total: int
+    judged: int
+    called_sick: int
+    judges: Judges
+    labelled: Labelled = Labelled()
+
+    def share(self, confidence: Confidence = REPORT) -> Bounds | None:
+        """None without labels if nothing was judged, or only by models no better than chance.
+
+        The bounds hold whatever the animals with neither verdict nor label are.
+        """
+        (sick, healthy), sample = self.labelled.every, self.labelled.random
+        estimates = [self._with_unjudged(share) for share in self._among_judged(confidence)]
+        if any(sample):
+            estimates.append(wilson(sample[0], sum(sample), confidence.labels))
+        if not estimates and not sick + healthy:
+            return None
+        share = _joined(estimates) if estimates else Bounds(sick / (sick + healthy), 0, 1)
+        least, most = sick / self.total, (self.total - healthy) / self.total
+        return Bounds(*(min(most, max(least, each)) for each in share))
+
+    def is_above(self, level: float) -> bool:
+        """Whether the share is so clearly above the level that it is worth an alarm."""
+        share = self.share(ALARM)
+        enough = max(self.judged, sum(self.labelled.every)) >= FEWEST_FOR_ALARM
+        return enough and share is not None and share.low > level
+
+    def _among_judged(self, confidence: Confidence) -> Iterator[Bounds]:
+        """From the verdicts alone, and then from the labels on the sick verdicts."""
+        if not self.judged or not self.judges:
+            return
+        seen = wilson(self.called_sick, self.judged, confidence.lot)
+        hit, false = mixed_rates(self.judges, confidence.model)
+        if hit.value - false.value < LEAST_SKILL:
+            return
+        value = min(1, max(0, (seen.value - false.value) / (hit.value - false.value)))
+        low = _lowest(seen, hit, false)
+        high = 1 - _lowest(_opposite(seen), _opposite(false), _opposite(hit))
+        # Fewer sick verdicts than the false alarms expected must not shrink the interval to nothing.
+        high = max(high, min(1, value + seen.high - seen.value))
+        yield Bounds(value, min(low, max(0, value - seen.value + seen.low)), high)
+        if any(checked := self.labelled.called_sick):  # this needs no rate of false alarms
+            right = wilson(checked[0], sum(checked), confidence.labels)
+            shares = right.value / hit.value, right.low / hit.high, right.high / hit.low
+            yield Bounds(*(min(1, seen.value * share) for share in shares))
+
+    def _with_unjudged(self, share: Bounds) -> Bounds:
+        sick, healthy = self.labelled.unjudged
+        unknown = max(0, self.total - self.judged - sick - healthy)
+        among_unknown = share.value, 0, 1
+        return Bounds(
+            *(
+                (each * self.judged + sick + guess * unknown) / self.total
+                for each, guess in zip(share, among_unknown, strict=True)
+            )
+        )
+
+
+def mixed_rates(judges: Judges, z: float = REPORT.model) -> tuple[Bounds, Bounds]:
+    """How often these models together call a sick animal sick, and a healthy one."""
+    return (
+        _mix([(count, rates.sensitivity(z)) for count, rates in judges]),
+        _mix([(count, rates.false_alarm_rate(z)) for count, rates in judges]),
+    )
+
+
+def _joined(estimates: Sequence[Bounds]) -> Bounds:
+    """What all allow, around the most exact value. Where two disagree, the later is more direct."""
+    joined = estimates[0]
+    for other in estimates[1:]:
+        low, high = max(joined.low, other.low), min(joined.high, other.high)
+        value = min(joined, other, key=lambda each: each.high - each.low).value
+        joined = Bounds(min(high, max(low, value)), low, high) if low <= high else other
+    return joined
 
 
 def _lowest(seen: Bounds, hit: Bounds, false: Bounds) -> float:

@@ -18,6 +18,19 @@ def number(value: float | None) -> str:
     return "\u2013" if value is None else f"{value:,.0f}".replace(",", "\u202f")
 
 
+def amount(value: float | None) -> str:
+    """A measurement, to three digits or to the whole number."""
+    return number(value) if value is None or value >= 99.95 else f"{value:.{1 if value >= 9.995 else 2}f}"
+
+
+def place(latitude: float, longitude: float) -> str:
+    return f"{abs(latitude):.4f}° {'NS'[latitude < 0]}, {abs(longitude):.4f}° {'EW'[longitude < 0]}"
+
+
+def task_title(task: str) -> str:
+    return task.replace("_", " ").capitalize()
+
+
 def percent(share: float | None) -> str:
     if share is None:
         return "\u2013"
@@ -55,4 +68,7 @@ def rows(counts: Counter[str], always: Sequence[str] = ()) -> list[tuple[str, in
     return [*listed, ("others", rest)] if rest else listed
 
 
-FILTERS = {function.__name__: function for function in (number, percent, interval, moment, ago, rows)}
+FILTERS = {
+    function.__name__: function
+    for function in (number, amount, place, task_title, percent, interval, moment, ago, rows)
+}

@@ -1,13 +1,16 @@
 """The Live tab: every station at a glance, and one station in full."""
 
-from flask import Blueprint, abort, render_template
+import sqlite3
+
+from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
+from catchsort.dashboard.fleet import Station
 from catchsort.dashboard.web.context import find_station, services
 
 pages = Blueprint("live", __name__)
 
-LATEST = 8
+TILES = 8
 LATEST_BLOCKS = 600
 
 
@@ -17,29 +20,37 @@ def home() -> ResponseReturnValue:
     stations = parts.fleet.shown()
     if len(stations) == 1:
         return station(stations[0].id)
-    return render_template("fleet.html", cards=[(each, parts.current_lot(each)) for each in stations])
+    return render_template("live/fleet.html", cards=[(each, parts.current_lot(each)) for each in stations])
 
 
 @pages.get("/stations/<int:station_id>")
 def station(station_id: int) -> ResponseReturnValue:
     parts, found = services(), find_station(station_id)
     lot = parts.current_lot(found)
+    holes = (
+        parts.lots.holes(lot) if lot.reported > lot.total and not parts.fleet.condition(found).up else None
+    )
     return render_template(
-        "station.html",
+        "live/station.html",
         station=found,
         lot=lot,
-        sizes=parts.lots.sizes(lot),
+        sizes=parts.sizes.of(lot),
         trend=parts.lots.trend(lot, LATEST_BLOCKS),
-        latest=parts.lots.latest(lot, found.stream, LATEST),
+        noticeable=parts.alarms.noticeable_share(found, lot),
+        to_settle=parts.queues.to_settle(lot, found.alarm_level),
+        unheard=holes.awaited if holes else 0,
+        latest=_latest(found),
+        slots=TILES,
     )
 
 
-@pages.get("/photos/<int:photo>")
-def animal(photo: int) -> ResponseReturnValue:
-    found = services().labels.describe(photo) or abort(404, "That photo is no longer kept.")
-    return render_template("animal.html", animal=found, station=services().fleet.stations[found["station"]])
+@pages.get("/stations/<int:station_id>/latest")
+def latest(station_id: int) -> ResponseReturnValue:
+    """The animals that `live.js` picks its tiles from."""
+    found = find_station(station_id)
+    return render_template("live/latest.html", station=found, latest=_latest(found), slots=TILES)
 
 
-@pages.get("/alerts")
-def alerts() -> ResponseReturnValue:
-    return render_template("alerts.html")
+def _latest(station: Station) -> list[sqlite3.Row]:
+    """One tile is always empty: see `live.js`."""
+    return services().animals.latest(station, TILES - 1)

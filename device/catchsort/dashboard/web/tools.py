@@ -37,6 +37,7 @@ def _summary(station: Station) -> dict[str, object]:
         "lot": station.lot,
         "total": lot.total,
         **{kind: dict(lot.tallies[kind]) for kind in ("health", "sex", "lane")},
+        "tasks": {task: dict(counts) for task in lot.tasks[2:] if (counts := lot.verdicts(task))},
         "sick_share": lot.share and lot.share._asdict(),
         "per_minute": station.per_minute,
         "missing": station.missing,

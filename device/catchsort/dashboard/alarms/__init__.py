@@ -1,0 +1,1 @@
+"""Notices when something is wrong, keeps it in view, and sends it to phones."""

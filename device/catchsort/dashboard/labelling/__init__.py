@@ -1,0 +1,1 @@
+"""Labels that people give to photos, and the data set that they make."""
