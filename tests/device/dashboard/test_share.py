@@ -88,15 +88,14 @@ def test_labels_picked_by_hand_prove_no_more_than_themselves():
     assert (share.low, share.high) == (0.1, 1)
 
 
-@pytest.mark.parametrize(("sick", "above"), [(14, True), (0, False)])
-def test_twenty_labels_on_sick_verdicts_settle_what_the_model_cannot(sick, above):
+@pytest.mark.parametrize(("pair", "above"), [((14, 6), True), ((0, 40), False)])
+def test_a_few_labels_on_sick_verdicts_settle_what_the_model_cannot(pair, above):
     judges = [(2000, ErrorRates(sick=20, caught=18, healthy=20, false_alarms=2))]
     before = Evidence(2000, 2000, 440, judges).share()
     assert before.low < 0.05 < before.value
-    pair = sick, 20 - sick
     after = Evidence(2000, 2000, 440, judges, Labelled(every=pair, called_sick=pair))
     assert after.is_above(0.05) == above
-    assert after.share().low > 0.05 if above else after.share().high < 0.07
+    assert after.share().low > 0.05 if above else after.share().high < 0.05
 
 
 @pytest.mark.parametrize("truth", [0.02, 0.15, 0.5])
