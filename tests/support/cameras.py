@@ -46,6 +46,34 @@ class Clock:
         self.now += seconds
 
 
+IMX219_MODES = [
+    {"size": size, "bit_depth": bits, "fps": fps * faster, "crop_limits": crop}
+    for bits, faster in ((10, 1), (8, 2))
+    for size, fps, crop in (
+        ((640, 480), 103.33, (1000, 752, 1280, 960)),
+        ((1640, 1232), 41.85, (0, 0, 3280, 2464)),
+        ((1920, 1080), 47.57, (680, 692, 1920, 1080)),
+        ((3280, 2464), 21.19 / faster, (0, 0, 3280, 2464)),
+    )
+]
+IMX708_MODES = [
+    {"size": (1536, 864), "bit_depth": 10, "fps": 120.13, "crop_limits": (768, 432, 3072, 1728)},
+    {"size": (2304, 1296), "bit_depth": 10, "fps": 56.03, "crop_limits": (0, 0, 4608, 2592)},
+    {"size": (4608, 2592), "bit_depth": 10, "fps": 14.35, "crop_limits": (0, 0, 4608, 2592)},
+]
+
+
+def nearest_mode(modes, output_size, bit_depth=10):
+    """libcamera's choice: too much costs a quarter, too little double, and the shape weighs most."""
+
+    def cost(mode):
+        (width, height), (wide, high) = output_size, mode["size"]
+        gaps = [width - wide, height - high, 1500 * (width / height - wide / high)]
+        return sum(max(2 * gap, -gap / 4) for gap in gaps) + 500 * abs(bit_depth - mode["bit_depth"])
+
+    return min(modes, key=cost)
+
+
 def fake_picamera2():
     """A module that behaves as picamera2 0.3.38's picamera2.py, request.py, job.py and controls.py do.
 
@@ -53,6 +81,7 @@ def fake_picamera2():
     """
     rig = SimpleNamespace(cable=True, present=True, can_stop=threading.Event(), cameras=[], skip=0)
     rig.can_stop.set()
+    rig.modes = IMX219_MODES
 
     class Request:
         def __init__(self, camera, metadata):
@@ -73,6 +102,8 @@ def fake_picamera2():
             self._camera.free_buffers += 1
 
     class Picamera2:
+        sensor_modes = property(lambda self: rig.modes)
+
         @staticmethod
         def global_camera_info():
             return [{"Model": "imx219", "Num": 0}] if rig.present else []
@@ -95,13 +126,14 @@ def fake_picamera2():
             rig.cameras.append(self)
             atexit.register(self.close)
 
-        def create_video_configuration(self, main=(), controls=(), buffer_count=6):
+        def create_video_configuration(self, main=(), sensor=(), controls=(), buffer_count=6):
             main = {"format": "XBGR8888", "size": (1280, 720), **dict(main)}
             controls = {"FrameDurationLimits": (33333, 33333), **dict(controls)}
-            return {"main": main, "controls": controls, "buffer_count": buffer_count}
+            return {"main": main, "sensor": dict(sensor), "controls": controls, "buffer_count": buffer_count}
 
         def configure(self, config):
             self.config, self.free_buffers = config, config["buffer_count"]
+            self.mode = nearest_mode(rig.modes, **{"output_size": config["main"]["size"], **config["sensor"]})
             self.set_controls(config["controls"])
 
         def set_controls(self, controls):
@@ -123,6 +155,7 @@ def fake_picamera2():
             self.free_buffers -= 1
             chosen = {"ExposureTime": 8000, "AnalogueGain": 2.5, "ColourGains": (1.8, 1.5)}
             metadata = {name: self.controls.get(name, value) for name, value in chosen.items()}
+            metadata["ScalerCrop"] = self.mode["crop_limits"]
             return Request(self, {**metadata, "SensorTimestamp": self.stamp, "FrameDuration": duration})
 
         def cancel_all_and_flush(self):

@@ -7,7 +7,8 @@ from typing import Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from catchsort.core.types import Frame, Image
+from catchsort.core.errors import CameraError
+from catchsort.core.types import Deferred, Frame, Image
 
 FAULT_AFTER = 2.0
 """Seconds of silence, darkness or one unchanging picture that make a fault."""
@@ -31,6 +32,11 @@ class CameraSettings(BaseModel):
     """Hold the exposure and white balance that the camera has chosen a second after it opens."""
     focus_cm: float | None = Field(default=None, ge=2, le=1000)
     """From the lens to the belt, for a Pi camera with a focus motor."""
+    whole_sensor: bool = False
+    """Have a Pi camera show as much as it can at this rate. Its own choice often shows only the middle.
+
+    It changes the scale, so it is off unless asked for. The installer asks for it on a new station.
+    """
 
 
 class Camera(ABC):
@@ -40,6 +46,8 @@ class Camera(ABC):
     """The source, without any password."""
     adjustable = False
     """Whether CameraSettings set its rate and exposure."""
+    field: str | None = None
+    """Names the part of the sensor that the pictures show, where the camera can tell."""
     dropped = 0
     """Frames that were captured but never read."""
     ended = False
@@ -56,12 +64,12 @@ class Camera(ABC):
 
     @property
     def stuck(self) -> bool:
-        """The driver hangs for good, and only a new process can have the camera back."""
+        """The driver hangs or fails for good, and only a new process can have the camera back."""
         return False
 
     @abstractmethod
     def close(self) -> None:
-        """Returns within a second or so, even if the driver hangs."""
+        """Returns within a few seconds, even if the driver hangs."""
 
     def __enter__(self) -> "Camera":
         return self
@@ -74,12 +82,18 @@ class Camera(ABC):
 class Capture:
     """One picture as a driver delivers it."""
 
-    image: Image
+    picture: Image | Deferred
     time: float
     whole: bool = True
     """False for a picture that a video codec predicted from others, which hides the sensor's noise."""
     missed: int = 0
     """Frames that the driver knows it lost since the last one."""
+    field: str | None = None
+    """See `Camera.field`."""
+
+
+class StaleDriver(CameraError):
+    """The camera is there, but only a new process can open it."""
 
 
 class Driver(Protocol):

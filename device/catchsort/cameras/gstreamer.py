@@ -4,19 +4,23 @@ OpenCV's wheels have no GStreamer. A process of its own needs none, and can be k
 """
 
 import shlex
+import signal
 import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import cv2
 import numpy as np
 
 from catchsort.cameras.base import FAULT_AFTER, CameraSettings, Capture
 from catchsort.core.errors import CameraError
+from catchsort.core.types import Deferred
 
 START_WITHIN = 8.0
+STOP_WITHIN = 4.0
+"""Seconds that a pipeline gets to hand the sensor back. Argus takes two or so."""
 
 
 def csi_pipeline(sensor: int, settings: CameraSettings) -> str:
@@ -35,7 +39,7 @@ def csi_pipeline(sensor: int, settings: CameraSettings) -> str:
 class GstDriver:
     def __init__(self, pipeline: str, settings: CameraSettings) -> None:
         """The pipeline's pictures are scaled to the size in the settings."""
-        self._pixels = np.empty((settings.height, settings.width, 4), np.uint8)
+        self._size = settings.height, settings.width
         with ExitStack() as stack:
             self._messages = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
             # Frames get a channel of their own, because Argus chatters on standard output.
@@ -58,12 +62,14 @@ class GstDriver:
                 stdout=subprocess.DEVNULL,
                 stderr=self._messages,
                 pass_fds=[sink],
+                start_new_session=True,  # or after Ctrl-C, `close` would send a second, fatal interrupt
             )
         except FileNotFoundError:
             raise CameraError("gst-launch-1.0 is missing: apt install gstreamer1.0-tools") from None
 
     def capture(self) -> Capture:
-        unfilled = self._pixels.reshape(-1).data
+        pixels = np.empty((*self._size, 4), np.uint8)
+        unfilled = pixels.reshape(-1).data
         try:
             while unfilled:
                 received = self._frames.recv_into(unfilled)
@@ -73,17 +79,21 @@ class GstDriver:
         except TimeoutError:
             raise CameraError("GStreamer sends no pictures: check the camera's cable") from None
         self._frames.settimeout(FAULT_AFTER)
-        arrived = time.monotonic()
-        return Capture(cv2.cvtColor(self._pixels, cv2.COLOR_BGRA2BGR), arrived)
+        picture = Deferred((*self._size, 3), lambda: cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR))
+        return Capture(picture, time.monotonic())
 
     def _first_message(self) -> str:
         self._messages.seek(0)
         return self._messages.readline(300).strip() or "its stream ended"
 
     def close(self) -> None:
-        self._resources.close()  # the broken pipe ends a working pipeline, and frees the sensor
-        try:
-            self._process.wait(0.5)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+        # A client that dies without closing its session can wedge nvargus-daemon until that is restarted.
+        self._process.send_signal(signal.SIGINT)
+        deadline = time.monotonic() + STOP_WITHIN
+        self._frames.settimeout(STOP_WITHIN)
+        with self._resources, suppress(TimeoutError, subprocess.TimeoutExpired):
+            while self._frames.recv(1 << 20) and time.monotonic() < deadline:
+                pass  # it cannot stop in the middle of writing a frame
+            self._process.wait(max(0, deadline - time.monotonic()))
+        self._process.kill()
+        self._process.wait()

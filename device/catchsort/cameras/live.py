@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from catchsort.cameras.base import FAULT_AFTER, Camera, Capture, Driver
+from catchsort.cameras.base import FAULT_AFTER, Camera, Capture, Driver, StaleDriver
 from catchsort.cameras.picture import PictureCheck
 from catchsort.core.errors import CameraError
 from catchsort.core.types import Frame
@@ -20,7 +20,7 @@ REOPEN_AFTER = 5.0
 HUNG_AFTER = 10.0
 """Seconds in one call of a driver, well past its own time limits, before its thread is given up."""
 MAX_HUNG_THREADS = 3
-CLOSE_WITHIN = 1.0
+CLOSE_WITHIN = 5.0
 
 
 @dataclass
@@ -43,7 +43,7 @@ class LiveCamera(Camera):
         self._arrived = threading.Condition()
         self._newest: Frame | None = None
         self._captured = 0
-        self._wanted = False
+        self._wanted = self._stale = False
         self._captured_at = clock()
         self._error: str | None = None
         self._picture = PictureCheck()
@@ -68,7 +68,8 @@ class LiveCamera(Camera):
     def stuck(self) -> bool:
         # A hung thread may still hold the device, so that every later attempt finds it busy.
         blind_for = self._clock() - self._captured_at
-        return blind_for > 2 * HUNG_AFTER and any(not worker.done.is_set() for worker in self._hung)
+        hung = blind_for > 2 * HUNG_AFTER and any(not worker.done.is_set() for worker in self._hung)
+        return hung or self._stale
 
     def close(self) -> None:
         self._worker.stop.set()
@@ -110,7 +111,7 @@ class LiveCamera(Camera):
             if worker.stop.is_set():
                 return
             worker.heard_at = self._clock()
-            self._picture.see(capture.image, worker.heard_at, whole=capture.whole)
+            self._picture.see(capture.picture, worker.heard_at, whole=capture.whole)
             if self._picture.fault is None:
                 good_at = worker.heard_at
             self._offer(capture)
@@ -119,9 +120,10 @@ class LiveCamera(Camera):
         with self._arrived:
             if self._wanted:
                 self.dropped += capture.missed + (self._newest is not None)
-            self._newest = Frame(self._captured + capture.missed, capture.time, capture.image)
+            self._newest = Frame(self._captured + capture.missed, capture.time, capture.picture)
             self._captured = self._newest.index + 1
-            self._captured_at, self._error = self._clock(), None
+            self._captured_at, self._error, self._stale = self._clock(), None, False
+            self.field = capture.field
             self._arrived.notify()
 
     def _report(self, error: Exception, worker: _Worker) -> None:
@@ -129,3 +131,4 @@ class LiveCamera(Camera):
             log.debug("%s failed", self.name, exc_info=error)
             cause = str(error) if isinstance(error, CameraError) else f"{self.name} failed: {error!r}"
             self._error = " ".join(cause.split())
+            self._stale |= isinstance(error, StaleDriver)

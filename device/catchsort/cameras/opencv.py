@@ -2,6 +2,8 @@
 
 import cv2
 
+MJPG = cv2.VideoWriter.fourcc(*"MJPG")
+
 
 def open_capture(source: str, backend: int, parameters: list[int] | None = None) -> cv2.VideoCapture:
     # OpenCV 5 moved setLogLevel.

@@ -1,11 +1,15 @@
 """Notices a camera that delivers frames but sees nothing."""
 
+import math
+
 import cv2
 import numpy as np
 
 from catchsort.cameras.base import FAULT_AFTER
-from catchsort.core.types import Image
+from catchsort.core.types import Deferred, Image
 
+LOOK_EVERY = 0.5
+"""Seconds after which a picture is decoded for this check alone."""
 SAMPLED_ROWS = 24
 DARK_MEAN = 8
 LIT_LEVEL = 32
@@ -22,9 +26,26 @@ class PictureCheck:
         self._changed_at = 0.0
         self._last_rows = b""
         self._frozen = False
+        self._looked_at = -math.inf
+        self._passed: tuple[Deferred, float, bool] | None = None
 
-    def see(self, image: Image, time: float, *, whole: bool) -> None:
-        """Only whole pictures show a freeze: a codec predicts a still belt without any noise."""
+    def see(self, picture: Image | Deferred, time: float, *, whole: bool) -> None:
+        """Only whole pictures show a freeze: a codec predicts a still belt without any noise.
+
+        A deferred picture is checked when the next one comes, if its reader has decoded it by then.
+        """
+        passed, self._passed = self._passed, None
+        if passed and "image" in vars(passed[0]):
+            self._look(passed[0].image, *passed[1:])
+        if not isinstance(picture, Deferred):
+            self._look(picture, time, whole)
+        elif time - self._looked_at >= LOOK_EVERY:
+            self._look(picture.image, time, whole)
+        else:
+            self._passed = picture, time, whole
+
+    def _look(self, image: Image, time: float, whole: bool) -> None:
+        self._looked_at = time
         rows = np.ascontiguousarray(image[:: max(1, len(image) // SAMPLED_ROWS)])
         if self._lit_at is None or not is_black(rows):
             self._lit_at = time

@@ -8,12 +8,14 @@ import cv2
 
 from catchsort.cameras.base import Camera
 from catchsort.cameras.containers import is_cut_short
-from catchsort.cameras.opencv import open_capture
+from catchsort.cameras.jpeg import JpegStream, jpeg_shape
+from catchsort.cameras.opencv import MJPG, open_capture
 from catchsort.cameras.picture import PictureCheck
 from catchsort.core.errors import CameraError
-from catchsort.core.types import Frame
+from catchsort.core.types import Deferred, Frame, Image
 
 MAX_PIXELS = 4096 * 4096
+UNDECODED = -1
 MAX_LAG = 5.0
 """Seconds that a played recording may fall behind before it drops frames."""
 PROBES_PAST_END = 300
@@ -37,25 +39,43 @@ def read_video(path: Path | str) -> Generator[Frame, None, None]:
     width, height = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
     if width * height > MAX_PIXELS:
         raise CameraError(f"{path} is {width} x {height}: the limit is 4096 x 4096 pixels")
-    return _frames(capture, path, cut_short)
+    if _is_plain_mjpeg(capture, path, (height, width, 3)):
+        capture.set(cv2.CAP_PROP_FORMAT, UNDECODED)
+        return _frames(capture, path, cut_short, JpegStream(str(path)))
+    return _frames(capture, path, cut_short, None)
 
 
-def _frames(capture: cv2.VideoCapture, path: Path, cut_short: bool) -> Generator[Frame, None, None]:
+def _is_plain_mjpeg(capture: cv2.VideoCapture, path: Path, shape: tuple[int, ...]) -> bool:
+    """Whether each packet is its frame as it should be shown: not turned, interlaced or in video levels."""
+    if capture.get(cv2.CAP_PROP_FOURCC) != MJPG or capture.get(cv2.CAP_PROP_ORIENTATION_META):
+        return False
+    packets = open_capture(str(path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, UNDECODED])
+    read, packet = packets.read()
+    packets.release()
+    return read and jpeg_shape(packet.tobytes()) == shape and b"CS=ITU601" not in packet.tobytes()
+
+
+def _frames(
+    capture: cv2.VideoCapture, path: Path, cut_short: bool, jpegs: JpegStream | None
+) -> Generator[Frame, None, None]:
     fps = capture.get(cv2.CAP_PROP_FPS)
     interval = 1 / fps if 0 < fps <= 1000 else 1 / 30
     count, position = 0, -interval
     try:
-        while (image := capture.read()[1]) is not None:
+        while (data := capture.read()[1]) is not None:
+            picture: Image | Deferred | None = jpegs.picture(data.tobytes()) if jpegs else data
+            if picture is None:
+                break
             stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             # Raw streams carry no times, and joined recordings start theirs again.
             position = stamp if stamp > position else position + interval
-            yield Frame(count, position, image)
+            yield Frame(count, position, picture)
             count += 1
         if count == 0:
             raise _unreadable(path, cut_short)
         if cut_short:
             raise CameraError(f"{path} is cut short after frame {count} ({position:.1f} s): copy it again")
-        if any(capture.grab() for _ in range(PROBES_PAST_END)):
+        if data is not None or any(capture.grab() for _ in range(PROBES_PAST_END)):
             raise CameraError(f"{path} is damaged after frame {count} ({position:.1f} s): copy it again")
     finally:
         capture.release()
@@ -108,8 +128,8 @@ class VideoCamera(Camera):
             frame = later
             self.dropped += 1
         self._next = None
-        self._picture.see(frame.image, frame.time, whole=False)
-        return Frame(frame.index, self._start + frame.time, frame.image)
+        self._picture.see(frame.picture, frame.time, whole=False)
+        return Frame(frame.index, self._start + frame.time, frame.picture)
 
     def _decode(self) -> Frame | None:
         frame = None

@@ -27,6 +27,7 @@ def test_a_pipeline_that_ends_is_started_again():
 def test_a_hung_pipeline_times_out_and_is_killed(monkeypatch):
     driver = GstDriver(RED, SMALL)
     monkeypatch.setattr(gstreamer, "FAULT_AFTER", 0.2)
+    monkeypatch.setattr(gstreamer, "STOP_WITHIN", 0.2)
     driver.capture()
     os.kill(driver._process.pid, signal.SIGSTOP)
     with pytest.raises(CameraError, match="sends no pictures"):
@@ -34,6 +35,20 @@ def test_a_hung_pipeline_times_out_and_is_killed(monkeypatch):
             driver.capture()
     driver.close()
     assert driver._process.returncode == -signal.SIGKILL
+
+
+def test_a_working_pipeline_has_shut_down_in_order_by_the_end():  # jetbot#1
+    driver = GstDriver(RED, CameraSettings())
+    driver.capture()
+    driver.close()
+    assert driver._process.returncode == 0
+
+
+def test_a_picture_is_not_overwritten_by_later_ones():
+    driver = GstDriver("videotestsrc pattern=snow", SMALL)
+    first, second = driver.capture(), driver.capture()
+    driver.close()
+    assert (first.picture.image != second.picture.image).any()
 
 
 def test_a_missing_element_is_named():

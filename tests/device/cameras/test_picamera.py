@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import time
@@ -5,7 +6,7 @@ import time
 import pytest
 
 from catchsort.cameras import CameraSettings, live, open_camera, picamera
-from tests.support.cameras import fake_picamera2, next_frame, until
+from tests.support.cameras import IMX219_MODES, IMX708_MODES, fake_picamera2, next_frame, until
 
 SMALL = CameraSettings(width=96, height=64, fps=50)
 
@@ -53,6 +54,48 @@ def test_lock_holds_what_the_camera_chose_beside_what_is_fixed(rig):
     }
 
 
+@pytest.mark.parametrize(
+    ("modes", "settings", "size", "field"),
+    [
+        (IMX708_MODES, {"whole_sensor": True}, (2304, 1296), "0,0,4608,2592"),
+        (IMX219_MODES, {"whole_sensor": True}, (1640, 1232), "0,0,3280,2464"),
+        (IMX219_MODES, {"whole_sensor": True, "fps": 60}, (1640, 1232), "0,0,3280,2464"),
+        (IMX708_MODES, {"whole_sensor": True, "fps": 60}, (1536, 864), "768,432,3072,1728"),
+        # Settings from before `whole_sensor` keep the view on which their scale was marked.
+        (IMX708_MODES, {}, (1536, 864), "768,432,3072,1728"),
+        (IMX219_MODES, {}, (1920, 1080), "680,692,1920,1080"),
+    ],
+)
+def test_the_part_of_the_sensor_is_chosen_and_named(rig, modes, settings, size, field):
+    rig.modes = modes
+    with open_camera("picamera", CameraSettings(**settings)) as camera:
+        next_frame(camera)
+        assert (rig.cameras[0].mode["size"], camera.field) == (size, field)
+    assert rig.cameras[0].mode["fps"] >= settings.get("fps", 30)
+
+
+def test_a_board_that_was_probed_too_early_asks_for_a_new_process(tmp_path, monkeypatch):
+    """picamera2's platform.py runs once, and __init__.py leaves its guess in the environment."""
+    ready = tmp_path / "udev-has-run"
+    (tmp_path / "picamera2.py").write_text(f"""
+import os
+found = "pisp" if os.path.exists({str(ready)!r}) else "vc4"
+guess = os.environ.setdefault("LIBCAMERA_RPI_CONFIG_FILE", found)
+class Picamera2:
+    global_camera_info = staticmethod(lambda: [{{"Num": 0}}] if guess == "pisp" else [])
+""")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(os, "environ", {**os.environ, "PYTHONPATH": str(tmp_path)})
+    try:
+        with open_camera("picamera") as camera:
+            until(lambda: "no Pi camera 0" in (camera.fault or ""))
+            assert not camera.stuck
+            ready.touch()
+            until(lambda: camera.stuck)
+    finally:
+        del sys.modules["picamera2"]
+
+
 def test_a_loose_cable_is_a_fault_until_it_is_back(rig):  # picamera2#794
     with open_camera("picamera", SMALL) as camera:
         next_frame(camera)
@@ -76,7 +119,7 @@ def test_the_process_ends_despite_a_stalled_camera():  # picamera2#1264
     program = """
 import sys
 from catchsort.cameras import open_camera
-from tests.support.cameras import fake_picamera2, next_frame
+from tests.support.cameras import IMX219_MODES, IMX708_MODES, fake_picamera2, next_frame
 module = sys.modules["picamera2"] = fake_picamera2()
 with open_camera("picamera") as camera:
     next_frame(camera)

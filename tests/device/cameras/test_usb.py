@@ -4,15 +4,21 @@ import cv2
 import pytest
 
 from catchsort.cameras import CameraSettings, live, open_camera, usb
+from catchsort.core.errors import CameraError
 from tests.support.cameras import next_frame, noisy, until
 
 
 class Webcam:
-    """Stands in for OpenCV's V4L2 capture. As on UVC cameras, a value is refused while it is automatic."""
+    """Stands in for OpenCV's V4L2 capture, which hands over a row of bytes when told not to convert.
+
+    As on many UVC cameras, a value is refused while it is automatic, and reads as the last manual one.
+    """
 
     def __init__(self, device, mjpg=True):
         self.device, self.mjpg = device, mjpg
         self.controls = {cv2.CAP_PROP_EXPOSURE: 156, cv2.CAP_PROP_WB_TEMPERATURE: 4600}
+        self.chosen = {cv2.CAP_PROP_EXPOSURE: 30, cv2.CAP_PROP_WB_TEMPERATURE: 3200}
+        self.damage = []
 
     def isOpened(self):
         return True
@@ -32,8 +38,17 @@ class Webcam:
 
     def read(self):
         self.controls[cv2.CAP_PROP_POS_MSEC] = time.monotonic() * 1000
-        time.sleep(0.01)
-        return (True, noisy()) if self.device.exists() else (False, None)
+        time.sleep(0.002)
+        light = self.effect(cv2.CAP_PROP_EXPOSURE, self.get(cv2.CAP_PROP_AUTO_EXPOSURE) == 1)
+        warmth = self.effect(cv2.CAP_PROP_WB_TEMPERATURE, self.get(cv2.CAP_PROP_AUTO_WB) == 0)
+        image = (noisy() * light * [1 / warmth, 1, warmth]).clip(0, 255).astype("uint8")
+        if self.get(cv2.CAP_PROP_CONVERT_RGB) == 0:
+            image = cv2.imencode(".jpg", image)[1].reshape(1, -1)
+            image = self.damage.pop()(image) if self.damage else image
+        return (True, image) if self.device.exists() else (False, None)
+
+    def effect(self, control, manual):
+        return (self.controls[control] / self.chosen[control]) ** 0.45 if manual else 1
 
     def release(self):
         pass
@@ -50,13 +65,35 @@ def webcam(tmp_path, monkeypatch):
     return webcam
 
 
-@pytest.mark.parametrize(("exposure_ms", "steps"), [(None, 156), (2, 20)])
-def test_mjpg_is_asked_for_and_the_picture_locked(webcam, exposure_ms, steps, caplog):
-    with open_camera("usb", CameraSettings(lock=True, exposure_ms=exposure_ms)) as camera:
-        next_frame(camera)
-    controls = [cv2.CAP_PROP_FOURCC, cv2.CAP_PROP_AUTO_EXPOSURE, cv2.CAP_PROP_EXPOSURE, cv2.CAP_PROP_AUTO_WB]
-    assert [webcam.get(control) for control in controls] == [usb.MJPG, 1, steps, 0]
+def test_locking_keeps_the_picture_that_the_camera_chose(webcam, caplog):
+    with open_camera("usb", CameraSettings(lock=True)) as camera:
+        colour = next_frame(camera).image.mean(axis=(0, 1))
+    controls = [cv2.CAP_PROP_FOURCC, cv2.CAP_PROP_AUTO_EXPOSURE, cv2.CAP_PROP_AUTO_WB]
+    assert [webcam.get(control) for control in controls] == [usb.MJPG, 1, 0]
+    assert colour == pytest.approx([101, 101, 101], rel=0.08)
     assert not caplog.text
+
+
+def test_locking_leaves_a_fixed_exposure_alone(webcam):
+    with open_camera("usb", CameraSettings(lock=True, exposure_ms=2)) as camera:
+        next_frame(camera)
+    assert webcam.get(cv2.CAP_PROP_EXPOSURE) == 20
+
+
+def test_a_picture_that_cannot_be_matched_stays_automatic(webcam, caplog):
+    webcam.effect = lambda control, manual: 2 if manual and control == cv2.CAP_PROP_EXPOSURE else 1
+    with open_camera("usb", CameraSettings(lock=True)) as camera:
+        assert next_frame(camera).image.mean() == pytest.approx(101, rel=0.08)
+    assert "exposure be locked" in caplog.text
+
+
+def test_frames_that_are_cut_short_count_as_lost(webcam):
+    driver = usb.UsbDriver(None, CameraSettings())
+    webcam.damage = [lambda data: data[:, :-20], lambda data: data[:, :100]]
+    assert driver.capture().missed == 2
+    webcam.damage = [lambda data: data[:, :-20]] * usb.MAX_DAMAGED
+    with pytest.raises(CameraError, match="only damaged pictures"):
+        driver.capture()
 
 
 def test_a_camera_without_mjpg_is_used_and_reported(webcam, caplog):
