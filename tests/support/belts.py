@@ -7,7 +7,7 @@ from catchsort.core.types import Frame
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.scene import Scene
 from catchsort.simulator.scoring import score
-from catchsort.vision.watcher import BeltWatcher
+from catchsort.vision.counter import count
 
 FPS = 30
 GREEN = (70, 120, 40)
@@ -18,8 +18,8 @@ def small_belt(**scene):
     return Belt(Scene(**{"animals": 12, "per_hour": 9000, "width": 640, "height": 360, "fps": 20, **scene}))
 
 
-def scored(belt, **watcher):
-    return score(belt, BeltWatcher(**{"direction": belt.scene.direction, **watcher}).watch(belt))
+def scored(belt, **options):
+    return score(belt, count(belt, **{"direction": belt.scene.direction, **options}))
 
 
 def ovals(places, *, size=(30, 12), colour=RED, belt=GREEN):

@@ -11,6 +11,7 @@ from catchsort.core.errors import DataError, PhotoError
 from catchsort.core.types import LABELS, View
 from catchsort.data.datasets import Sample
 from catchsort.data.photos import read_photo
+from catchsort.data.regions import read_region
 from catchsort.simulator.crayfish import draw_crayfish
 
 log = logging.getLogger(__name__)
@@ -67,7 +68,11 @@ class Photos:
         from catchsort.vision.segment.photo import cut_out
 
         try:
-            view = cut_out(read_photo(sample.path, at_least=round(3 * size)))
+            if sample.region is None:
+                view = cut_out(read_photo(sample.path, at_least=round(3 * size)))
+            else:
+                view = read_region(sample.path, sample.region, at_least=round(3 * size))
+                view = view if sample.region.is_outline else cut_out(view.image)
         except PhotoError as error:
             log.error("%s", error)
             self.unreadable.append(sample)

@@ -1,41 +1,103 @@
 """Counts the animals that cross the centre line of a belt or a chute."""
 
+import logging
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+
 from catchsort.core.animal import Animal
-from catchsort.core.observation import Detection, Motion, Observation
+from catchsort.core.observation import Motion, Observation
 from catchsort.core.types import Box, Direction, Frame
-from catchsort.vision.viewport import Viewport
-from catchsort.vision.watcher import BeltWatcher
+from catchsort.vision import troubles
+from catchsort.vision.flow import Flow
+from catchsort.vision.track.heading import Heading
+from catchsort.vision.viewport import check_region
+
+__all__ = ["LineCounter", "check_region", "count"]
+
+log = logging.getLogger(__name__)
+
+_BACKLOG = 24
+"""Looks that are gone through again once the direction is learnt, so that the first animals count."""
+_SETTLED = 8
+"""Once this many animals have been counted, a learnt direction stays."""
+_AGAINST = 3
+"""Tracks that must go another way before the direction is doubted."""
+_PATIENCE = 3.0
+"""Seconds with things in view after which a direction should have been learnt."""
 
 
 class LineCounter:
-    """A `Counter` for frames of one size."""
+    """A `Counter` for frames of one size. It keeps the last few frames, so they must not be overwritten."""
 
     def __init__(
         self, *, region: Box | None = None, direction: Direction | None = None, views: int = 2
     ) -> None:
         self.views = views
-        self._watcher = BeltWatcher(region=region, direction=direction, views=views)
-
-    @property
-    def direction(self) -> Direction | None:
-        return self._watcher.direction
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return ()
+        self.direction = direction
+        self.warnings: tuple[str, ...] = ()
+        self._region, self._given = region, direction
+        self._flow: Flow | None = None
+        self._heading = Heading()
+        self._backlog: deque[Frame] = deque(maxlen=_BACKLOG)
+        self._empty: Frame | None = None
+        self._busy = 0.0
 
     def update(self, frame: Frame) -> Observation:
-        watcher = self._watcher
-        watcher.views = self.views
-        animals = tuple(watcher.update(frame))
-        motion = Motion(watcher.travel, watcher.speed, watcher.position_known)
-        detections = tuple(Detection(watcher.track_of(i), box) for i, box in enumerate(watcher.boxes))
-        return Observation(animals, detections, (), motion)
+        if self._flow is None:
+            check_region(self._region, frame.shape[1], frame.shape[0], self.direction)
+            self._flow = Flow(frame, self._region, self.direction)
+            self._empty = None if self.direction else frame
+            return Observation(detections=self._flow.detections)
+        before = self._flow.look.frame.time
+        animals = self._flow.update(frame, max(1, self.views))
+        if animals is not None:
+            self._heading.update(self._flow.tracker.tracks, self._flow.viewport)
+            if self._given is None and self._flow.counted < _SETTLED:
+                animals += self._learn_direction(self._flow, frame, frame.time - before)
+            self.warnings = self._warnings(self._flow, frame)
+        flow = self._flow
+        motion = flow.motion(frame.time) if self.direction else Motion()
+        if animals is None:
+            return Observation(hidden=flow.hidden, motion=replace(motion, measured=False))
+        return Observation(tuple(animals), flow.detections, flow.hidden, motion)
 
     def flush(self) -> tuple[Animal, ...]:
-        return tuple(self._watcher.flush())
+        return tuple(self._flow.flush(max(1, self.views))) if self._flow else ()
+
+    def _learn_direction(self, flow: Flow, frame: Frame, seconds: float) -> list[Animal]:
+        """Starts again in the new direction, if there is one, and returns what that counts."""
+        if not flow.counted:
+            self._busy += seconds * bool(flow.look.blobs)
+            if not (flow.look.blobs or any(self._backlog)):
+                self._empty = frame
+            else:
+                self._backlog.append(frame)
+        else:
+            self._backlog.clear()
+            self._empty = None
+        way = self._heading.leader(_AGAINST if flow.counted else 1)
+        if way is None or way == self.direction:
+            return []
+        log.info("Animals move %s in the picture", way)
+        self.direction = way
+        self._flow = flow = Flow(self._empty or frame, self._region, way)
+        animals = [one for past in self._backlog for one in flow.update(past, max(1, self.views)) or ()]
+        return animals
+
+    def _warnings(self, flow: Flow, frame: Frame) -> tuple[str, ...]:
+        if self.direction is None:
+            return (troubles.NO_DIRECTION,) if self._busy > _PATIENCE else ()
+        way = self._heading.leader(_AGAINST)
+        if way and way != self.direction and not self._heading.supports(self.direction):
+            return (troubles.wrong_direction(self.direction, way),)
+        spots = [troubles.blocked(spot, frame.shape[1], frame.shape[0]) for spot in flow.hidden[:1]]
+        return (*spots, *flow.troubles.warnings)
 
 
-def check_region(region: Box | None, width: int, height: int, direction: Direction | None = None) -> None:
-    """Raises SettingsError for a region in which animals cannot be counted."""
-    Viewport((height, width), region, direction or "right")
+def count(
+    frames: Iterable[Frame], *, region: Box | None = None, direction: Direction | None = None, views: int = 2
+) -> list[Animal]:
+    """Every animal in a whole recording."""
+    counter = LineCounter(region=region, direction=direction, views=views)
+    return [animal for frame in frames for animal in counter.update(frame).animals] + list(counter.flush())

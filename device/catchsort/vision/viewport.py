@@ -1,4 +1,4 @@
-"""The watched part of the frame, shrunk and turned so that the belt runs to the right."""
+"""The watched region of a frame, as a small working picture in which animals travel to the right."""
 
 import math
 
@@ -7,45 +7,62 @@ import cv2
 from catchsort.core.errors import SettingsError
 from catchsort.core.types import Box, Direction, Image
 
-MAP_PIXELS = 320 * 180
-LEAST_SIDE = 16
+PIXELS = 256 * 144
+"""The working picture's size. Every look costs in proportion to it."""
+LEAST_LENGTH = 64
+"""Frame pixels along the direction of travel. In fewer, an animal cannot be followed up to the line."""
+LEAST_WIDTH = 32
+
+Edges = tuple[float, float, float, float]
+"""Left, top, right and bottom in the working picture."""
+
 _TURNS = {"down": cv2.ROTATE_90_COUNTERCLOCKWISE, "left": cv2.ROTATE_180, "up": cv2.ROTATE_90_CLOCKWISE}
 _TURNS_BACK = {"down": cv2.ROTATE_90_CLOCKWISE, "left": cv2.ROTATE_180, "up": cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
+def check_region(region: Box | None, width: int, height: int, direction: Direction | None = None) -> None:
+    """Raises SettingsError for a region in which animals cannot be counted."""
+    x, y, wide, high = region or (0, 0, width, height)
+    if min(x, y) < 0 or x + wide > width or y + high > height:
+        raise SettingsError(f"the region {x},{y},{wide},{high} is not inside the {width}x{height} picture")
+    least_wide = LEAST_WIDTH if direction in ("up", "down") else LEAST_LENGTH
+    least_high = LEAST_WIDTH if direction in ("left", "right") else LEAST_LENGTH
+    if wide < least_wide or high < least_high:
+        raise SettingsError(
+            f"the {'region' if region else 'picture'} is {wide}x{high} pixels, too small to follow an animal"
+            f" through: it must be at least {least_wide}x{least_high}"
+        )
+
+
 class Viewport:
-    """Converts between a frame and its map. In both, pixel corners lie at whole numbers."""
+    """Converts between a frame and its working picture. In both, pixel corners lie at whole numbers."""
 
-    def __init__(self, shape: tuple[int, ...], region: Box | None, direction: Direction) -> None:
-        x, y, width, height = region or (0, 0, shape[1], shape[0])
-        if min(x, y) < 0 or x + width > shape[1] or y + height > shape[0]:
-            raise SettingsError(
-                f"the region {x},{y},{width},{height} is not inside the {shape[1]}x{shape[0]} picture"
-            )
-        if min(width, height) < LEAST_SIDE:
-            raise SettingsError(f"the watched region must be at least {LEAST_SIDE} pixels each way")
+    def __init__(self, shape: tuple[int, ...], region: Box | None, direction: Direction = "right") -> None:
+        check_region(region, shape[1], shape[0], direction)
         self.direction = direction
-        self._region = (x, y, width, height)
+        self._region = region or (0, 0, shape[1], shape[0])
+        width, height = self._region[2:]
         self._upright = direction in ("up", "down")
-        along, across = (height, width) if self._upright else (width, height)
-        shrink = max(1.0, math.sqrt(width * height / MAP_PIXELS))
-        self.along, self.across = round(along / shrink), round(across / shrink)
-        self.zoom = along / self.along
-        """Frame pixels to a map pixel."""
-        self._zoom_across = across / self.across
+        length, breadth = (height, width) if self._upright else (width, height)
+        shrink = max(1.0, min(math.sqrt(width * height / PIXELS), length / LEAST_LENGTH))
+        self.along, self.across = round(length / shrink), max(LEAST_WIDTH, round(breadth / shrink))
+        self.zoom = length / self.along
+        """Frame pixels to one of the working picture's."""
+        self._zoom_across = breadth / self.across
 
-    def map(self, image: Image) -> Image:
+    def shrink(self, image: Image, size: tuple[int, int] | None = None) -> Image:
+        """The working picture; or the same view with another number of pixels along and across."""
         x, y, width, height = self._region
-        return self.resample(image[y : y + height, x : x + width], self.along, self.across)
+        return self.resample(image[y : y + height, x : x + width], size or (self.along, self.across))
 
-    def crop(self, image: Image, first: complex, last: complex) -> Image:
-        """A copy of the part of the frame between two corners on the map."""
-        x, y, width, height = self.frame_box(first.real, first.imag, last.real, last.imag)
-        return image[y : y + height, x : x + width].copy()
+    def crop(self, image: Image, edges: Edges) -> Image:
+        """Part of the frame, neither copied nor turned."""
+        x, y, width, height = self.frame_box(edges)
+        return image[y : y + height, x : x + width]
 
-    def resample(self, crop: Image, along: int, across: int) -> Image:
-        """Part of a frame at this size, turned like the map."""
-        small = cv2.resize(crop, (across, along) if self._upright else (along, across))
+    def resample(self, crop: Image, size: tuple[int, int]) -> Image:
+        """Part of a frame, turned like the working picture, with this many pixels along and across."""
+        small = cv2.resize(crop, size[::-1] if self._upright else size)
         return small if self.direction == "right" else cv2.rotate(small, _TURNS[self.direction])
 
     def turn_back(self, image: Image) -> Image:
@@ -62,6 +79,6 @@ class Viewport:
             return left + width - across, top + along
         return left + across, top + height - along
 
-    def frame_box(self, left: float, top: float, right: float, bottom: float) -> Box:
-        (x0, y0), (x1, y1) = self.frame_point(left, top), self.frame_point(right, bottom)
+    def frame_box(self, edges: Edges) -> Box:
+        (x0, y0), (x1, y1) = self.frame_point(*edges[:2]), self.frame_point(*edges[2:])
         return min(x0, x1), min(y0, y1), abs(x1 - x0), abs(y1 - y0)

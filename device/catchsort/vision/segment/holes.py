@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from catchsort.core.types import Floats, Image
-from catchsort.vision.masks import NEIGHBOURS, above, both, without
+from catchsort.vision.segment.masks import above, block, both, either, enlarged, without
 
 _LEAST_RHYTHM = 0.67
 """How like a row must be to itself moved along. Rows of animals stay under it."""
@@ -15,7 +15,7 @@ _FEW_HOLES = 10
 _SHORT_HOLE = 0.045
 
 
-class Perforations:
+class Holes:
     """Knows the lanes of the map in which a mark repeats at a steady pitch."""
 
     def __init__(self, across: int) -> None:
@@ -77,7 +77,7 @@ class Perforations:
         self._colours = (usual - slack, usual + slack)
         return True
 
-    def plug(self, picture: Image, top: int = 0, zoom: int = 1) -> Image:
+    def plug(self, picture: Image, rows: slice = slice(None), zoom: float = 1) -> Image:
         """A map, or the part of one from row `top` down enlarged by `zoom`, without its holes."""
         if not self.found:
             return picture
@@ -85,7 +85,7 @@ class Perforations:
         if not self._dark:
             fill, restore, limit = (cv2.MORPH_OPEN, cv2.MORPH_CLOSE, cv2.min)
         longer = np.ones((1, round(self._hole * zoom) | 1), np.uint8)
-        lanes = self._lane_mask(picture, top, zoom)
+        lanes = self._lane_mask(picture, rows)
         plugged = cv2.copyTo(
             cv2.morphologyEx(picture, fill, longer, borderValue=(255 * self._dark,) * 3),
             lanes,
@@ -97,32 +97,31 @@ class Perforations:
         bridged = cv2.morphologyEx(plugged, restore, np.ones((round(self._band * zoom) | 1, 1), np.uint8))
         return cv2.copyTo(limit(bridged, picture), lanes, plugged)
 
-    def plug_closely(self, picture: Image, belt: Image, top: int, zoom: int) -> tuple[Image, Image]:
+    def plug_closely(self, picture: Image, belt: Image, rows: slice, zoom: float) -> tuple[Image, Image]:
         """The same for YCrCb, sparing every pixel that has not the holes' colour; and a mask of the holes."""
         light = cv2.extractChannel(picture, 0)
-        plugged = self.plug(light, top, zoom)
+        plugged = self.plug(light, rows, zoom)
         alike = cv2.inRange(picture, *self._colours)
-        alike = both(alike, self._lane_mask(picture, top, zoom))
+        alike = both(alike, self._lane_mask(picture, rows))
         holes = cv2.morphologyEx(
             alike, cv2.MORPH_TOPHAT, np.ones((1, round(self._hole * zoom) | 1), np.uint8)
         )
         rims = both(cv2.dilate(holes, np.ones((5, 5), np.uint8)), above(cv2.absdiff(light, plugged), 3))
         filling = cv2.insertChannel(plugged, belt.copy(), 0)
-        return cv2.copyTo(filling, rims, picture.copy()), cv2.dilate(holes, NEIGHBOURS) | rims
+        return cv2.copyTo(filling, rims, picture.copy()), either(cv2.dilate(holes, block(3)), rims)
 
-    def without_holes(self, mask: Image, holes: Image, zoom: int) -> Image:
+    def without_holes(self, mask: Image, holes: Image, zoom: float) -> Image:
         """An animal's mask, with what could be a hole only where the body lies on both sides of it."""
         sure = without(mask, holes)
-        body = cv2.morphologyEx(sure, cv2.MORPH_OPEN, NEIGHBOURS)
+        body = cv2.morphologyEx(sure, cv2.MORPH_OPEN, block(3))
         reach = round(self._hole * zoom) | 1
         spans = ((reach, 1), (1, reach)) if self._all_over else ((round(self._band * zoom) | 1, 1),)
         for span in spans:
             sure |= holes & cv2.morphologyEx(body, cv2.MORPH_CLOSE, np.ones(span, np.uint8), borderValue=(0,))
         return sure
 
-    def _lane_mask(self, picture: Image, top: int, zoom: int) -> Image:
-        lanes = self._lanes[top : top + len(picture) // zoom]
-        return cv2.resize(lanes, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    def _lane_mask(self, picture: Image, rows: slice) -> Image:
+        return enlarged(self._lanes[rows], picture.shape[1::-1])
 
 
 def _likeness(grey: Image) -> Floats:

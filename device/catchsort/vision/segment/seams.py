@@ -3,20 +3,21 @@
 import cv2
 import numpy as np
 
-from catchsort.core.types import Image
-from catchsort.vision.masks import both, without
+from catchsort.core.types import Mask
+from catchsort.vision.segment.blobs import Blob
+from catchsort.vision.segment.masks import both, without
 
 _SEAM_SPAN = 0.7
+"""The least share of the belt's width that a seam crosses."""
 _SEAM_SLANT = np.radians(40)
+"""The most by which it leans."""
 
 
-def could_hold_seam(heights: Image, across: int) -> bool:
-    return bool(len(heights)) and heights.max() >= _SEAM_SPAN * across
-
-
-def find_seams(mask: Image) -> Image | None:
+def find_seams(mask: Mask, blobs: list[Blob]) -> Mask | None:
     """The thin straight lines that run across the belt, except where something lies on them."""
     across = len(mask)
+    if all(blob.edges[3] - blob.edges[1] < _SEAM_SPAN * across for blob in blobs):
+        return None
     widest = across // 18 | 1
     thin = cv2.morphologyEx(mask, cv2.MORPH_TOPHAT, np.ones((1, widest + 2), np.uint8))
     edges = without(thin, np.roll(thin, 1, axis=1))

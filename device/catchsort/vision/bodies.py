@@ -1,0 +1,161 @@
+"""The animals in one blob, each outlined in a close-up."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from catchsort.core.types import Image, Mask, View
+from catchsort.vision.segment.blobs import Blob
+from catchsort.vision.segment.masks import both, grown
+from catchsort.vision.segment.parting import part
+from catchsort.vision.segment.segmenter import CloseUp, Look, Segmenter
+from catchsort.vision.sizes import Sizes
+from catchsort.vision.viewport import Edges, Viewport
+
+# Areas are shares of the usual animal's.
+_PIECE = 0.3
+"""The least that may be parted from a neighbour."""
+_PAIR = 1.3
+"""The least that may hold two animals."""
+_CONVEX = 0.9
+"""What fills this much of its convex hull has no waist or notch, and is one thing."""
+_SLENDER = 90
+"""Area over the square of half the thickness. Beyond this a thing is a line: an eel has about 60."""
+_MARGIN = 4
+"""Close-up pixels around an animal in its view."""
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """One look at one animal. Points and sizes are the working picture's."""
+
+    centre: complex
+    area: float
+    edges: Edges
+    whole: bool
+    """The edge of the view cuts off no more than limbs."""
+    group: tuple[float, int]
+    """The area of all the bodies in its blob, and their number."""
+    clump: bool
+    """It may hold parts of another animal."""
+    look: Look
+    blob: Blob
+    window: Edges
+    mask: Mask
+    """It spans the window."""
+
+    def view(self, viewport: Viewport) -> View:
+        crop = viewport.crop(self.look.frame.image, self.window)
+        return View(crop.copy(), viewport.turn_back(self.mask).copy())
+
+    def touches(self, box: Edges) -> bool:
+        left, top, right, bottom = self.window
+        return left < box[2] and box[0] < right and top < box[3] and box[1] < bottom
+
+    def stood_in(self, look: Look) -> bool:
+        """Whether an earlier look shows the same in this place, as it does for weed or a shifted rail."""
+        left, top, right, bottom = map(round, self.window)
+        window = np.s_[top:bottom, left:right]
+        change = cv2.absdiff(self.look.picture[window], look.picture[window])
+        inside = cv2.resize(self.mask, change.shape[1::-1], interpolation=cv2.INTER_AREA) > 127
+        return bool(np.count_nonzero(change[inside].max(axis=1) > 16) < 0.3 * np.count_nonzero(inside))
+
+    def in_look(self, look: Look, blob: Blob) -> "Body | None":
+        """The same outline in another look, if the blob lies there just as it does here."""
+        shift = blob.centre - self.blob.centre
+        moves = (shift.real, shift.imag) * 2
+        stirred = max(
+            abs(a + move - b) for a, move, b in zip(self.blob.edges, moves, blob.edges, strict=True)
+        )
+        left, top, right, bottom = (edge + move for edge, move in zip(self.window, moves, strict=True))
+        inside = min(left, top, look.mask.shape[1] - right, look.mask.shape[0] - bottom) >= 0
+        if inside and stirred < 1.5 and abs(blob.area / self.blob.area - 1) < 0.1:
+            return replace(self, look=look, window=(left, top, right, bottom))
+        return None
+
+
+def find_bodies(
+    segmenter: Segmenter, look: Look, blob: Blob, sizes: Sizes, *, lone: bool = False
+) -> list[Body]:
+    """Crumbs included. `lone` says that the blob is known to hold one animal."""
+    usual = min(sizes.usual or math.inf, blob.area)
+    close = segmenter.close_up(look, blob, usual)
+    scale = close.zoom.real * close.zoom.imag
+    mask = _without_specks(close.mask)
+    area = cv2.countNonZero(mask) / scale
+    if area < segmenter.least_area:
+        return []
+    masks = [mask]
+    if not lone and area > _PAIR * sizes.usual > 0 and not _is_convex(mask):
+        masks = _parted(close.image, mask, sizes.usual * scale)
+    bodies = (_body(close, look, blob, one, masks, sizes) for one in masks)
+    return [body for body in bodies if body]
+
+
+def _is_convex(mask: Mask) -> bool:
+    contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return cv2.countNonZero(mask) > _CONVEX * cv2.contourArea(cv2.convexHull(np.concatenate(contours)))
+
+
+def _parted(image: Image, mask: Mask, usual: float) -> list[Mask]:
+    """A piece too small to be an animal, such as a tail, goes back to the one that it touches most."""
+    pieces = part(image, mask, usual)
+    while len(pieces) > 1:
+        largest, last = cv2.countNonZero(pieces[0]), pieces[-1]
+        if cv2.countNonZero(last) > max(_PIECE * usual, min(0.4 * largest, 0.7 * usual)):
+            break
+        rim = grown(pieces.pop(), 5)
+        contacts = [cv2.countNonZero(both(rim, piece)) for piece in pieces]
+        if any(contacts):
+            pieces[contacts.index(max(contacts))] |= last
+    return pieces
+
+
+def _without_specks(mask: Mask) -> Mask:
+    """Drops specks, and the limbs of neighbours, that lie clear of any body."""
+    contours = cv2.findContours(grown(mask, 3), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if len(contours) > 1:
+        areas = [cv2.contourArea(contour) for contour in contours]
+        least = 0.12 * min(max(areas), 2000)
+        specks = [contour for contour, area in zip(contours, areas, strict=True) if area < least]
+        cv2.drawContours(mask, specks, -1, (0,), cv2.FILLED)
+    return mask
+
+
+def _body(close: CloseUp, look: Look, blob: Blob, mask: Mask, group: list[Mask], sizes: Sizes) -> Body | None:
+    x, y, width, height = cv2.boundingRect(mask)
+    left, top = max(0, x - _MARGIN), max(0, y - _MARGIN)
+    right, bottom = min(mask.shape[1], x + width + _MARGIN), min(mask.shape[0], y + height + _MARGIN)
+    own = mask[top:bottom, left:right]
+    moments, depth = cv2.moments(own, binaryImage=True), cv2.distanceTransform(own, cv2.DIST_L2, 3)
+    pixels, radius = moments["m00"], min(cv2.minMaxLoc(depth)[1], max(width, height))
+    if pixels > radius**2 * min(_SLENDER, 9 * radius) or close.outline.is_light(mask):
+        return None
+    first, last = close.place(left, top), close.place(right, bottom)
+    across, along = look.mask.shape
+    gaps = (first.real, first.imag, along - last.real, across - last.imag)
+    sides = (depth[:, 0], depth[0], depth[:, -1], depth[-1])
+    cut = any(
+        gap < 0.1 and side.max() > max(1.5, 0.3 * radius) for gap, side in zip(gaps, sides, strict=True)
+    )
+    area = pixels / close.zoom.real / close.zoom.imag
+    clump = area > sizes.outsize
+    if len(group) > 1:
+        rim = grown(mask, 3)
+        contact = sum(cv2.countNonZero(both(rim, other)) for other in group if other is not mask)
+        clump |= contact > 2 * radius
+    corner, far = close.place(x, y), close.place(x + width, y + height)
+    return Body(
+        centre=close.place(left + moments["m10"] / pixels + 0.5, top + moments["m01"] / pixels + 0.5),
+        area=area,
+        edges=(corner.real, corner.imag, far.real, far.imag),
+        whole=not cut,
+        group=(area * sum(map(cv2.countNonZero, group)) / pixels, len(group)),
+        clump=clump,
+        look=look,
+        blob=blob,
+        window=(first.real, first.imag, last.real, last.imag),
+        mask=own,
+    )

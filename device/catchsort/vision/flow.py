@@ -1,0 +1,170 @@
+"""Segment, track, count: the whole chain, for one direction of travel."""
+
+import math
+
+import cv2
+
+from catchsort.core.animal import Animal
+from catchsort.core.observation import Detection, Motion
+from catchsort.core.types import Box, Direction, Frame, Image
+from catchsort.vision.blind_spots import BlindSpots
+from catchsort.vision.segment.segmenter import Segmenter
+from catchsort.vision.tally import PROOF, Tally
+from catchsort.vision.track.motion import BeltMotion
+from catchsort.vision.track.track import Track
+from catchsort.vision.track.tracker import Tracker
+from catchsort.vision.troubles import Fate, Troubles
+from catchsort.vision.viewport import Viewport
+
+_LONGEST_WAIT = 0.101
+"""Seconds between looks at a steady belt. The frames between show nothing new, and are skipped."""
+_SHORT_WAIT = 0.034
+"""The same while an animal moves by itself, or no speed is known."""
+_LONGEST_STEP = 1 / 7
+"""The share of the view by which things may move between looks, if there are frames enough."""
+_TOO_FAST = 0.3
+"""An animal that moves by this share of the view, and by more than its size, may be taken for another."""
+_TOO_SMALL = 20
+"""The area in pixels under which some of a lot will be lost in noise."""
+_CODEC_NOISE = 24
+"""Levels by which a repeated frame may differ after compression."""
+_CAMERA_NOISE = 0.3
+"""The mean difference in levels under which a belt that was running has frozen rather than stopped."""
+_LONGEST_REPEAT = 0.65
+"""Seconds after which sliding animals that seem to stand still really do."""
+
+
+class Flow:
+    """Without a direction it follows things, and counts none."""
+
+    def __init__(self, frame: Frame, region: Box | None, direction: Direction | None) -> None:
+        self.viewport = viewport = Viewport(frame.shape, region, direction or "right")
+        picture = viewport.shrink(frame.image)
+        self._segmenter = Segmenter(viewport, picture, frame.time)
+        self.look = self._segmenter.look(frame, picture)
+        self.tracker, self._belt = Tracker(viewport.along, directed=bool(direction)), BeltMotion(viewport)
+        self._tally = Tally(viewport, self._segmenter, self.tracker, self._belt)
+        self._spots, self.troubles = BlindSpots(picture.shape), Troubles()
+        self.counted = 0
+        self._counts, self._latest = bool(direction), frame
+
+    def update(self, frame: Frame, views: int) -> list[Animal] | None:
+        """The animals that have crossed since the last look. None for a frame that is skipped or a repeat."""
+        wait = 2 * frame.time - self._latest.time - self.look.frame.time
+        previous, self._latest = self._latest, frame
+        sizes, speed = self._tally.sizes, max(abs(self._belt.speed), self._sliding_speed)
+        hurry = not (speed or self._belt.seen) or any(
+            track.blob and not (track.rides or track.counted or sizes.is_crumb(track.area, followed=False))
+            for track in self.tracker.tracks
+            if track.looks > 2 and track.edges[0] > 0
+        )
+        if (
+            wait <= (_SHORT_WAIT if hurry else _LONGEST_WAIT)
+            and speed * wait <= _LONGEST_STEP * self.viewport.along
+        ):
+            return None
+        return self._look_at(frame, previous, views)
+
+    def flush(self, views: int) -> list[Animal]:
+        animals = self._look_at(self._latest, self._latest, views) or []
+        return animals + (self._tally.flush(self.look, views) if self._counts else [])
+
+    def motion(self, time: float) -> Motion:
+        belt, zoom, since = self._belt, self.viewport.zoom, time - self.look.frame.time
+        return Motion(
+            (belt.travel + belt.speed * since) * zoom, belt.speed * zoom, belt.measured and not since
+        )
+
+    @property
+    def detections(self) -> tuple[Detection, ...]:
+        box = self.viewport.frame_box
+        return tuple(Detection(track.number, box(track.edges)) for track in self.tracker.tracks if track.blob)
+
+    @property
+    def hidden(self) -> tuple[Box, ...]:
+        return tuple(map(self.viewport.frame_box, self._spots.boxes))
+
+    @property
+    def _sliding_speed(self) -> float:
+        """Of animals that no belt carries."""
+        return 0 if self._belt.measured else self.tracker.usual_speed(self.viewport.along / 2) or 0
+
+    def _look_at(self, frame: Frame, previous: Frame, views: int) -> list[Animal] | None:
+        picture, before = self.viewport.shrink(frame.image), self.look
+        tracker, belt, seconds = self.tracker, self._belt, frame.time - before.frame.time
+        travellers = {track.blob for track in tracker.tracks if track.blob and self._travelled(track)}
+        if seconds <= 0 or self._repeats(picture, before.picture, seconds):
+            return None
+        look = self._segmenter.look(frame, picture)
+        reading = belt.read(before, look, travellers)
+        # A camera that froze at a skipped frame shows too short a step.
+        slowed = reading and not reading.steady and previous is not before.frame and previous is not frame
+        if slowed and self._repeats(picture, self.viewport.shrink(previous.image), seconds):
+            return None
+        self.look = look
+        belt.advance(reading, seconds)
+        tracker.update(look.blobs, seconds, belt.step, seen=belt.measured, usual_area=self._tally.sizes.usual)
+        animals = self._tally.update(look, before, views, self._spots.boxes) if self._counts else []
+        self.counted += len(animals)
+        if self._counts:
+            self._review(animals, seconds)
+        if self._segmenter.lesson_due(frame.time):
+            spared = [track.edges for track in tracker.tracks if track.blob and self._on_its_way(track)]
+            settled = self._segmenter.learn(look, spared)
+            self._spots.update(settled, self._segmenter.background.expected, self.counted)
+        return animals
+
+    def _repeats(self, picture: Image, earlier: Image, seconds: float) -> bool:
+        change = cv2.norm(picture, earlier, cv2.NORM_INF)
+        if not 0 < change <= _CODEC_NOISE:
+            return change == 0
+        if self._belt.measured and abs(self._belt.step) > 1:
+            return cv2.norm(picture, earlier, cv2.NORM_L1) < _CAMERA_NOISE * picture.size
+        # A fish in mid-slide does not stop dead.
+        sliding = self._sliding_speed * seconds > _LONGEST_STEP * self.viewport.along
+        return sliding and bool(self.look.blobs) and seconds < _LONGEST_REPEAT
+
+    def _travelled(self, track: Track) -> bool:
+        return track.looks > 2 and abs(track.centre - track.origin) > PROOF * self.viewport.along
+
+    def _on_its_way(self, track: Track) -> bool:
+        """It must not be taken for background, however long it lies still on a halted belt."""
+        halted = self._belt.seen and abs(self._belt.step) < 0.5
+        moving = track.rides or abs(track.velocity or 0) > math.sqrt(track.area) / 3
+        return self._travelled(track) and (halted or moving)
+
+    def _review(self, animals: list[Animal], seconds: float) -> None:
+        """Notes what became of things, for the warnings."""
+        along, sizes, doubts = (
+            self.viewport.along,
+            self._tally.sizes,
+            {one.track: one.doubt for one in animals},
+        )
+        fates: list[Fate] = []
+        for track in self.tracker.tracks if animals else ():
+            if track.number in doubts:
+                step = abs(track.velocity or self._sliding_speed) * seconds
+                if step > max(_TOO_FAST * along, track.edges[2] - track.edges[0]) and not track.rides:
+                    fates.append("fast")
+                else:
+                    small: Fate = "small" if sizes.usual < _TOO_SMALL else "counted"
+                    fates.append("crowded" if doubts[track.number] == "clump" else small)
+                if track.alone:
+                    self._spots.seen(track)
+        for track in self.tracker.lost:
+            large = max(track.largest, track.area) > max(0.5 * sizes.usual, 2 * _TOO_SMALL)
+            if track.reported or track.missed > 1:
+                continue
+            if not large:
+                crossed = track.origin.real < along / 2 < track.centre.real
+                fates += ["small"] * (crossed and track.looks > 4 and not sizes.usual)
+            elif track.looks == 1:
+                fates += ["fast"] * (
+                    seconds > _LONGEST_WAIT or self._sliding_speed * seconds > _TOO_FAST * along
+                )
+            elif self._travelled(track) and not track.counted:
+                fates.append("lost")
+                place = track.origin if track.origin.real > along / 2 else track.centre
+                if track.centre.real > track.origin.real:
+                    self._spots.vanished(place, self._segmenter.background.expected)
+        self.troubles.update(self.look.frame.time, fates)

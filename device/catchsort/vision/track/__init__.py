@@ -1,0 +1,1 @@
+"""Follows things from one look to the next, and measures the belt's travel."""

@@ -1,0 +1,252 @@
+"""Follows each thing with a velocity of its own, and matches tracks to blobs by optimal assignment."""
+
+import math
+
+import numpy as np
+
+from catchsort.core.types import Floats
+from catchsort.vision.segment.blobs import Blob
+from catchsort.vision.track.pairs import Pairs, assign
+from catchsort.vision.track.track import Track
+
+# A match costs the sum of its squared errors, each in units of what is usual for it.
+_WOBBLE = 0.35
+"""The usual error of place that comes from flapping or from touching another, as a share of body size."""
+_SURGE = 0.35 + 0.25j
+"""The usual error of a predicted step, along and across, as a share of that step."""
+_GROWTH = 0.45
+"""The usual change in the logarithm of area."""
+_GUESS = 3.0
+"""What it costs to match a new track whose step nothing predicts."""
+_FAIR = 5.0
+"""A match that costs less adds to its track's credit, and a dearer one takes from it."""
+_LIMIT = 8.0
+"""The most that a match may cost, if it is no surprise for the track to end and for the blob to be new."""
+_SURPRISE = 5.0
+"""Added to that limit if an animal would vanish in mid-view, and again if one would appear there."""
+_ANIMAL = 0.3
+"""Things under this share of the usual area come and go, and tell nothing of how animals move."""
+_FASTEST = 6.0
+"""In view lengths a second. Nothing that slides under gravity is quicker."""
+_LONGEST_STEP = 0.6
+"""In view lengths."""
+_LEAP = 0.2
+"""What moves this share of the view between looks is in too few of them to earn credit."""
+_PATIENCE = 2
+"""Looks for which a track that does not ride the belt may go unseen."""
+_MEMORY = 2.0
+"""View lengths from the line within which a counted rider is remembered, in case the belt backs up."""
+_STRETCHES = 6
+"""Animals gather speed down a chute, so their usual speed is learnt for this many stretches of the view."""
+
+_Held = list[tuple[Track, complex]]
+"""The tracks in one blob, each with its predicted step."""
+
+
+class Tracker:
+    def __init__(self, along: int, *, directed: bool = True) -> None:
+        """`directed` says that things are expected to move to the right."""
+        self.tracks: list[Track] = []
+        self.lost: list[Track] = []
+        """Those that were in the look before the latest, and not in it."""
+        self.ended: list[Track] = []
+        """Those that were given up in the latest look."""
+        self._along, self._directed = along, directed
+        self._speeds: dict[int, float] = {}
+        self._seconds = self._belt = self._least = 0.0
+        self._seen = False
+
+    def usual_speed(self, x: float) -> float | None:
+        """Of animals that moved by themselves at this place along the view, or else nearest to it."""
+        stretch = self._stretch(x)
+        return (
+            self._speeds[min(self._speeds, key=lambda other: abs(other - stretch))] if self._speeds else None
+        )
+
+    def update(
+        self, blobs: list[Blob], seconds: float, belt: float, *, seen: bool, usual_area: float
+    ) -> None:
+        """`belt` is the belt's step since the last look, which is only a guess unless it was `seen`."""
+        self._seconds, self._belt, self._seen = seconds, belt, seen and abs(belt) > 0.5
+        self._least = _ANIMAL * (usual_area or max((blob.area for blob in blobs), default=0))
+        steps = {}
+        for track in self.tracks:
+            step = self._predict(track)
+            if track.missed and not (
+                track.edges[2] + step.real > 0 and track.edges[0] + step.real < self._along
+            ):
+                track.move(step)
+            else:
+                steps[track] = step
+        near, pairs = list(steps), Pairs(list(steps), blobs, self._along)
+        distances = self._distances(steps, pairs)
+        matches = assign(self._costs(steps, blobs, pairs, distances), _LIMIT + 2 * _SURPRISE)
+
+        owners: dict[Blob, _Held] = {blob: [] for blob in blobs}
+        for row, (track, column) in enumerate(zip(near, matches, strict=True)):
+            if column >= 0:
+                owners[blobs[column]].append((track, steps[track]))
+                track.credit = max(0, track.credit + _FAIR - distances[row, column])
+        self.lost = []
+        for track, column in zip(near, matches, strict=True):
+            if column < 0 and (blob := self._host(track, steps[track], owners)):
+                owners[blob].append((track, steps[track]))
+            elif column < 0:
+                self.lost += [track] * (track.missed == 0)
+                track.move(steps[track])
+                track.blob, track.missed = None, track.missed + 1
+        spare = np.array(
+            [one.area - 0.7 * blobs[at].area if at >= 0 else 0 for one, at in zip(near, matches, strict=True)]
+        )
+        born = [
+            self._new_track(blob, near, np.where(spare > 0.4 * blob.area, distances[:, column], np.inf))
+            for column, blob in enumerate(blobs)
+            if not owners[blob]
+        ]
+        for column, (blob, held) in enumerate(owners.items()):
+            if len(held) == 1:
+                track, at = held[0][0], (near.index(held[0][0]), column)
+                if not (track.rides and track.area > self._least and pairs.growth[at] > 0.6):
+                    self._follow(track, blob, complex(pairs.dx[at], pairs.dy[at]))
+                    continue
+            self._share(held, blob)
+        self.ended = [track for track in self.tracks if not self._kept(track)]
+        self.tracks = [track for track in self.tracks if track not in self.ended] + born
+
+    def believes(self, track: Track) -> bool:
+        """Whether a track is one thing in motion: its steps were predicted, or too few frames show it."""
+        speed = (track.velocity.real if track.velocity else self.usual_speed(track.centre.real)) or 0
+        step = speed * self._seconds
+        leaps = (
+            _LEAP * self._along < step and speed < _FASTEST * self._along and track.origin.real < 1.5 * step
+        )
+        return leaps or track.credit > 2 * _FAIR
+
+    def _stretch(self, x: float) -> int:
+        return int(x * _STRETCHES / self._along)
+
+    def _predict(self, track: Track) -> complex:
+        if track.rides or (track.velocity is None and self._seen):
+            return complex(self._belt)
+        if not self._directed:
+            return (track.velocity or 0) * self._seconds
+        usual = self.usual_speed(track.centre.real)
+        if track.velocity is None:
+            return complex(self._belt if usual is None else usual * self._seconds)
+        # A flick of the tail says little about the next one, so only half of what is its own is expected.
+        if usual is None or track.area < self._least:
+            usual = track.velocity.real
+        return (usual + track.velocity) / 2 * self._seconds
+
+    def _distances(self, steps: dict[Track, complex], pairs: Pairs) -> Floats:
+        """The cost of each pair's error of place."""
+        if not pairs.dx.size:
+            return np.zeros(pairs.dx.shape)
+        # A rider that meets others is looked for inside their blob, not at its centre.
+        rides, areas = np.array([(track.rides, track.area) for track in steps]).T[:, :, None]
+        wobble = 1 + _WOBBLE * np.where(rides, np.sqrt(areas), pairs.size)
+
+        def error(step: Floats | complex, surge: Floats | float) -> Floats:
+            along = (pairs.dx - step.real) / (wobble + _SURGE.real * surge)
+            across = (pairs.dy - step.imag) / (wobble + _SURGE.imag * surge)
+            return np.asarray(along**2 + across**2)
+
+        predicted = np.array(list(steps.values()))[:, None]
+        cost = error(predicted, np.abs(predicted) * (1 - 0.7 * rides))
+        if self._seen:
+            cost = np.minimum(cost, error(complex(self._belt), 0) + 1)
+        elif any(new := [track.velocity is None and not track.missed for track in steps]):
+            reach = min(_FASTEST * self._seconds, _LONGEST_STEP) * self._along
+            guess = (pairs.dx**2 + pairs.dy**2) / (wobble + reach / 2.5) ** 2 + _GUESS
+            if self._directed:
+                guess = np.minimum(guess + 2 * _GUESS, error(complex(reach / 3), reach / 2) + _GUESS)
+            cost = np.where(np.array(new)[:, None], np.minimum(cost, guess), cost)
+        return cost
+
+    def _costs(
+        self, steps: dict[Track, complex], blobs: list[Blob], pairs: Pairs, distances: Floats
+    ) -> Floats:
+        """Raised for pairs whose limit is lower, so that one limit serves all."""
+        if not distances.size:
+            return distances
+        # Large changes of area are rare but do happen, as when an animal comes out from under a lip.
+        growth = np.abs(pairs.growth) / _GROWTH
+        entry = max(self._belt, (self.usual_speed(0) or 0) * self._seconds)
+        may_end = [
+            track.missed > 0
+            or track.rides
+            or track.area < self._least
+            or track.edges[2] + step.real > self._along
+            for track, step in steps.items()
+        ]
+        may_start = [blob.area < self._least or blob.edges[0] < entry + 1 for blob in blobs]
+        unsurprising = np.array(may_end, float)[:, None] + may_start
+        return np.asarray(distances + np.minimum(growth**2, 2 * growth) + _SURPRISE * unsurprising)
+
+    def _host(self, track: Track, step: complex, owners: dict[Blob, _Held]) -> Blob | None:
+        """The blob into which an unmatched animal has merged: near enough, and with room for it."""
+        if track.area < self._least or (track.missed and not track.rides):
+            return None
+        place = track.centre + step
+        best, least = None, _WOBBLE * math.sqrt(track.area) + (0 if track.rides else _SURGE.real * abs(step))
+        for blob, held in owners.items():
+            left, top, right, bottom = blob.edges
+            if left - least < place.real < right + least and top - least < place.imag < bottom + least:
+                room = blob.area - 0.7 * sum(other.area for other, _ in held)
+                cut = track.rides and (left <= 0 or right >= self._along)
+                if (cut or room > 0.6 * track.area) and (distance := blob.distance(place)) < least:
+                    best, least = blob, max(distance, 0)
+        return best
+
+    def _new_track(self, blob: Blob, tracks: list[Track], distances: Floats) -> Track:
+        """A blob that has split from another shares its past."""
+        if blob.area < self._least or not tracks or distances.min() > _LIMIT:
+            credit = _FAIR * (blob.edges[0] <= 0)  # it comes in where animals do
+            return Track(blob.centre, blob.area, blob.edges, blob.centre, blob, credit=credit)
+        parent = tracks[distances.argmin()]
+        track = parent.twin()
+        track.take(blob)
+        track.looks += 1
+        track.counted = parent.counted and (parent.rides or blob.centre.real > self._along / 2)
+        if blob.centre.real < parent.origin.real and not parent.rides:
+            track.origin, track.path = blob.centre, 0
+        return track
+
+    def _follow(self, track: Track, blob: Blob, step: complex) -> None:
+        belt, seconds = self._belt, self._seconds
+        with_belt = abs(step - belt) < 1 + 0.1 * abs(belt)
+        if not track.rides:
+            track.rides = self._seen and with_belt and abs(step) > abs(step - belt) + 0.5
+        elif track.alone and not track.missed and 0.7 < blob.area / track.area < 1.4:
+            # After a merge, a split or a gap, the step of the centre is not the animal's.
+            track.rides = with_belt
+        if track.rides:
+            track.velocity = complex(belt / seconds)
+        elif track.velocity is None or not track.missed:
+            # Short steps are mostly wobble, so they are averaged.
+            trust = 1.0 if track.velocity is None else min(1, 0.3 + abs(step) / math.sqrt(blob.area))
+            track.velocity = trust * step / seconds + (1 - trust) * (track.velocity or 0)
+        stretch = self._stretch(track.centre.real)
+        track.leap, track.looks = max(track.leap, abs(blob.centre - track.centre)), track.looks + 1
+        track.take(blob)
+        if not track.rides and blob.area > self._least and track.has_left and self.believes(track):
+            speed = track.velocity.real
+            self._speeds[stretch] = 0.75 * self._speeds.get(stretch, speed) + 0.25 * speed
+
+    def _share(self, held: _Held, blob: Blob) -> None:
+        """Tracks in one blob keep their places in it, and follow it together if they make up all of it."""
+        area = sum(track.area for track, _ in held)
+        drift = 0j
+        if blob.edges[0] > 0 and blob.edges[2] < self._along and 0.6 < area / blob.area < 1.6:
+            drift = blob.centre - sum((track.centre + step) * track.area for track, step in held) / area
+        for track, predicted in held:
+            step = predicted + (0 if track.rides and abs(drift) < math.sqrt(track.area) / 2 else drift)
+            track.move(step)
+            track.velocity, track.credit = step / self._seconds, track.credit + _FAIR / 2
+            track.blob, track.alone, track.missed, track.looks = blob, False, 0, track.looks + 1
+
+    def _kept(self, track: Track) -> bool:
+        if not (track.missed and track.rides and track.looks > 2 and track.area > self._least):
+            return track.missed <= min(_PATIENCE, track.looks - 1)
+        # A rider may be behind something, or out of view until the belt backs up.
+        return abs(track.centre.real / self._along - 0.5) < (_MEMORY if track.counted else 0.5)
