@@ -11,13 +11,21 @@ from catchsort.settings import BrokerSettings
 from tests.support.dashboard import Visitor, dashboard
 from tests.support.mosquitto import wait_for
 
+OWN_PAGES = "setup", "models", "teach"
 PASSWORD = "sjømat og sild"
+
+
+def password_file(folder, password=PASSWORD):
+    (folder / "password").write_text(password, encoding="utf-8")
+    return folder / "password"
 
 
 @pytest.mark.parametrize(("password", "message"), [(None, "needs a password"), ("", "8 characters")])
 def test_the_network_is_served_only_with_a_password(tmp_path, password, message):
-    with pytest.raises(SettingsError, match=message):
-        Dashboard(BrokerSettings(url="127.0.0.1"), state=tmp_path, host="0.0.0.0", password=password)
+    file = None if password is None else password_file(tmp_path, password)
+    options = {"state": tmp_path, "host": "0.0.0.0", "password_file": file}
+    with pytest.raises(SettingsError, match=message), Dashboard(BrokerSettings(url="127.0.0.1"), **options):
+        pass
 
 
 def test_another_host_name_is_refused(visitor):
@@ -37,6 +45,7 @@ def test_a_form_needs_this_sessions_token_and_site(page, visitor, talkers):
     assert visitor.open(path, {"level": 50}).status == 403
     assert visitor.open(path, {"level": 50, "token": Visitor(page.url).token()}).status == 403
     assert visitor.open(path, {"level": 50, "token": token}, {"Sec-Fetch-Site": "cross-site"}).status == 403
+    assert visitor.open(path, {"level": 50, "token": token}, {"Origin": "http://other.example"}).status == 403
     assert "from 0 to 100" in visitor.post(path, level="nan").text
     assert page.services.fleet.by_id(1).alarm_level == 0.05
     visitor.post(path, level=50)
@@ -44,10 +53,12 @@ def test_a_form_needs_this_sessions_token_and_site(page, visitor, talkers):
 
 
 def test_a_password_guards_every_page(broker, talkers, tmp_path):
-    with dashboard(broker.url, tmp_path, password=PASSWORD, names=["boat.example"]) as page:
+    with dashboard(
+        broker.url, tmp_path, password_file=password_file(tmp_path), names=["boat.example"]
+    ) as page:
         visitor = Visitor(page.url)
         talkers.count(photo=True)
-        wait_for(lambda: page.services.labels.picture(1))
+        wait_for(lambda: page.services.photos.picture(1))
         for path in (
             "",
             "alerts",
@@ -69,6 +80,7 @@ def test_a_password_guards_every_page(broker, talkers, tmp_path):
         assert "deck-1" in visitor.post("login", password=PASSWORD).text
         assert visitor.post("logout").url.endswith("/login")
         assert [visitor.post("login", password="wrong").status for _ in range(10)][-2:] == [401, 429]
+        assert visitor.post("login", password=PASSWORD).status == 429
 
 
 def test_names_stay_text(visitor, talkers):
@@ -76,7 +88,7 @@ def test_names_stay_text(visitor, talkers):
     talkers.count(station, lot=lot, lane="<i>", reason="@SUM(1)", photo=True)
     talkers.report(station, lot=lot, state="degraded", reason="<script>")
     wait_for(lambda: visitor.stations().get(station, {}).get("reason"))
-    for path in ("", "lots", "lots/1", "review", "photos/1", "stations/1/setup", "stations/1/models"):
+    for path in ("", "lots", "lots/1", "review", "photos/1", *(f"stations/1/{tab}" for tab in OWN_PAGES)):
         response = visitor.open(path)
         assert response.status == 200
         assert not any(raw in response.text for raw in (station, "<script>", "<i>"))

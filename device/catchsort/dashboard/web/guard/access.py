@@ -17,6 +17,7 @@ from flask_wtf.csrf import CSRFError, CSRFProtect
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
+from werkzeug.urls import iri_to_uri
 
 from catchsort.core.errors import SettingsError
 from catchsort.core.files import write_whole
@@ -42,8 +43,7 @@ def is_loopback(host: str) -> bool:
 
 
 class Access:
-    def __init__(self, state: Path, password_file: Path | str | None, names: Sequence[str]) -> None:
-        self.password = password_file
+    def __init__(self, state: Path, password_file: Path | None, names: Sequence[str]) -> None:
         self._logins = None if password_file is None else Logins(state, password_file)
         own = socket.gethostname()
         self._names = {name.lower().rstrip(".") for name in (*names, own, f"{own.partition('.')[0]}.local")}
@@ -155,7 +155,7 @@ class Access:
 
 def _page_asked_for() -> str | None:
     """For a form, that is the page which held it."""
-    url = request.url if request.method == "GET" else request.referrer or ""
+    url = iri_to_uri(request.url) if request.method == "GET" else request.referrer or ""
     path = "/" + url.split("/", 3)[-1]
     return None if path == "/" else path
 

@@ -25,7 +25,7 @@ _STORED = TypeAdapter(dict[str, float])
 class Logins:
     """A login is a random ticket in the browser's cookie. The disk has only its hash with the password."""
 
-    def __init__(self, state: Path, password_file: Path | str) -> None:
+    def __init__(self, state: Path, password_file: Path) -> None:
         self._password_file = password_file
         self._file = state / "logins.json"
         self._lock = threading.RLock()
@@ -66,8 +66,7 @@ class Logins:
             return password
 
     def _read_password(self) -> str:
-        file = self._password_file
-        password = file if isinstance(file, str) else read_secret(file)
+        password = read_secret(self._password_file)
         if len(password) < SHORTEST_PASSWORD:
             raise SettingsError(f"the dashboard's password needs at least {SHORTEST_PASSWORD} characters")
         return password
