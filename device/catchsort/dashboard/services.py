@@ -24,6 +24,7 @@ from catchsort.dashboard.queries.animals import Animals
 from catchsort.dashboard.queries.lot import Lot
 from catchsort.dashboard.queries.lots import Lots
 from catchsort.dashboard.queries.sizes import Sizes
+from catchsort.dashboard.teaching.teacher import Teacher
 from catchsort.protocol.link import Link
 from catchsort.settings import BrokerSettings
 
@@ -47,6 +48,7 @@ class Services:
         self.queues = Queues(database)
         self.suspects = Suspects(database)
         self.dataset = Dataset(database, self.photos, self.tasks)
+        self.teacher = Teacher(state, self.dataset, self.suspects)
 
         self.pairings = Pairings(state)
         # A connection of its own, so that a reply never waits behind a backlog of events.
@@ -63,6 +65,7 @@ class Services:
         """Runs the parts that have threads."""
         with contextlib.ExitStack() as stack:
             stack.callback(self.database.close)
+            stack.callback(self.teacher.stop)
             for part in (self.commander.link, self.phones, self.gps, self.feed):
                 if part is not None:
                     part.start()

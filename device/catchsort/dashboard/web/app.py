@@ -17,13 +17,14 @@ from catchsort.dashboard.web import (
     reports,
     review,
     setup,
+    teaching,
     tools,
 )
 from catchsort.dashboard.web.context import services
 from catchsort.dashboard.web.guard import Access
 from catchsort.dashboard.web.refusals import Refusals
 
-PAGES = live, alarms, lots, reports, animals, review, setup, models, tools
+PAGES = live, alarms, lots, reports, animals, review, setup, models, teaching, tools
 
 
 class RowId(IntegerConverter):

@@ -1,0 +1,1 @@
+"""Trains the next model from the labelled photos, and compares it with the one in use."""
