@@ -1,4 +1,4 @@
-"""`catchsort simulate`: a belt video with known truth."""
+"""`catchsort simulate`: a video with known truth."""
 
 import json
 from pathlib import Path
@@ -19,12 +19,15 @@ _DRAWN = 50
     "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The video to write."
 )
 @click.option(
+    "--scene", "kind", type=click.Choice(["belt", "table"]), default="belt", help="How they arrive."
+)
+@click.option(
     "--photos", type=click.Path(path_type=Path), help="Cut the animals out of this data set's photos."
 )
 @click.option(
     "--animals",
     type=click.IntRange(0, 1_000_000),
-    help=f"How many cross the centre line.  [default: {_DRAWN}, or each photo once]",
+    help=f"How many to count.  [default: {_DRAWN}, or each photo once]",
 )
 @click.option(
     "--per-hour", type=click.FloatRange(10, 500_000), default=Scene.per_hour, help="Animals an hour."
@@ -52,15 +55,20 @@ _DRAWN = 50
     "--hazard", "hazards", type=click.Choice(get_args(Hazard)), multiple=True, help="May be repeated."
 )
 @json_option
-def simulate(out: Path, photos: Path | None, animals: int | None, as_json: bool, **scene: Any) -> None:
-    """Render a belt video, and beside it the truth about each animal."""
+def simulate(
+    out: Path, kind: str, photos: Path | None, animals: int | None, as_json: bool, **scene: Any
+) -> None:
+    """Render a video of a belt or a table, and beside it the truth about each animal."""
     from catchsort.data.datasets import read_datasets
     from catchsort.simulator.belt import Belt
     from catchsort.simulator.recording import record, truth_path
     from catchsort.simulator.stock import Photos
+    from catchsort.simulator.table import Table
 
     stock = Photos(read_datasets([photos])) if photos else None
-    belt = Belt(Scene(animals=_DRAWN if animals is None and not stock else animals, **scene), stock)
+    belt = (Table if kind == "table" else Belt)(
+        Scene(animals=_DRAWN if animals is None and not stock else animals, **scene), stock
+    )
     frames = record(belt, out)
     result = {"video": str(out), "truth": str(truth_path(out)), "animals": len(belt.truth), "frames": frames}
     summary = "{video}: {animals} animals in {frames} frames; the truth is in {truth}"

@@ -1,4 +1,4 @@
-"""Saves a simulated belt as a video, with its truth beside it."""
+"""Saves a simulated belt or table as a video, with its truth beside it."""
 
 import json
 from dataclasses import asdict
@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from catchsort.core.errors import SettingsError
 from catchsort.simulator.belt import Belt
+from catchsort.simulator.table import Table
 
 _CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".avi": "MJPG", ".mkv": "FFV1"}
 
@@ -17,7 +18,7 @@ def truth_path(video: Path) -> Path:
     return video.with_suffix(".truth.jsonl")
 
 
-def record(belt: Belt, video: Path) -> int:
+def record(belt: Belt | Table, video: Path) -> int:
     """Writes the video and its truth, and returns the number of frames. A failure spares older files."""
     codec = _CODECS.get(video.suffix.lower())
     if codec is None:
