@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 
 @click.command()
+@click.option("--scene", type=click.Choice(["belt", "table"]), default="belt", help="How the animals arrive.")
 @click.option(
     "--seconds", type=click.FloatRange(0, 1e7), help="Stop after about this long.  [default: at Ctrl-C]"
 )
@@ -24,8 +25,8 @@ log = logging.getLogger(__name__)
     "--browser/--no-browser", default=True, help="Open the dashboard, when run from a desktop's terminal."
 )
 @json_option
-def demo(seconds: float | None, port: int | None, browser: bool, as_json: bool) -> None:
-    """Sort drawn crayfish on a simulated belt.
+def demo(scene: str, seconds: float | None, port: int | None, browser: bool, as_json: bool) -> None:
+    """Sort drawn crayfish on a simulated belt or table.
 
     The verdicts are printed as they arrive over MQTT, and shown on the dashboard.
     """
@@ -48,7 +49,7 @@ def demo(seconds: float | None, port: int | None, browser: bool, as_json: bool) 
     with contextlib.ExitStack() as stack:
         state = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="catchsort-demo-")))
         broker = stack.enter_context(embedded_broker())
-        station = demo_station(broker, state, seconds)
+        station = demo_station(broker, state, seconds, table=scene == "table")
         own_the_process(station.stop)
         stack.enter_context(listening(broker, show))
         stack.enter_context(station)
@@ -56,6 +57,8 @@ def demo(seconds: float | None, port: int | None, browser: bool, as_json: bool) 
         page = paired_dashboard(stack, broker, state, port)
         log.info("Demo: drawn crayfish, a demo model and a simulated gate. Ctrl-C stops it.")
         log.info("Dashboard: %s   Broker: %s", page.url, broker.url)
+        if scene == "table":
+            log.info("For the screen beside the table, press Show the lane.")
         if browser and _at_a_desktop():
             threading.Thread(target=webbrowser.open, args=(page.url,), daemon=True).start()
         station.run()

@@ -1,10 +1,11 @@
-"""The whole product in one process: a simulated belt, a station, a broker and the dashboard."""
+"""The whole product in one process: a simulated belt or table, a station, a broker and the dashboard."""
 
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from gpiozero.pins.mock import MockFactory
@@ -22,6 +23,7 @@ from catchsort.settings import BeltSettings, BrokerSettings, GateSettings, Setti
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.camera import BeltCamera
 from catchsort.simulator.scene import Scene
+from catchsort.simulator.table import Table
 from catchsort.station.daemon import Station
 
 STATION, LOT = "demo", "demo-haul"
@@ -33,16 +35,22 @@ SUBSCRIBE_S = 30
 END_MARK = "catchsort-demo/end"
 
 
-def demo_station(broker: BrokerSettings, state: Path, seconds: float | None) -> Station:
-    """Its gate is on mock pins, whatever the machine has."""
+def demo_station(
+    broker: BrokerSettings, state: Path, seconds: float | None, *, table: bool = False
+) -> Station:
+    """Its gate or lamps are on mock pins, whatever the machine has."""
     settings = Settings(
         station=STATION,
+        scene="table" if table else "belt",
         model=(DEMO_MODEL,),
         state=state / STATION,
         broker=broker,
         belt=BeltSettings(direction=SCENE.direction, mm_per_px=MM_PER_PX),
-        gate=GateSettings(distance_mm=200, pins={"pass": (17,), "reject": (27,)}),
+        gate=GateSettings(distance_mm=None if table else 200, pins={"pass": (17,), "reject": (27,)}),
     )
+    if table:
+        frames = takewhile(lambda frame: seconds is None or frame.time < seconds, Table(SCENE))
+        return Station(settings, BeltCamera(frames), MockFactory())
     # The feed ends in time for the last animal to reach the gate.
     animals = None if seconds is None else max(1, round((seconds - ON_BELT_S) * SCENE.per_hour / 3600))
     return Station(settings, BeltCamera(Belt(replace(SCENE, animals=animals))), MockFactory())
