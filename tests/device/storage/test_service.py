@@ -85,6 +85,10 @@ def test_a_restored_station_uses_no_number_twice(tmp_path, broker, heard, offlin
     with serving(tmp_path / "backup", broker.url) as restored:
         events = arrived(heard, "animal", 8 + 3 + offline)
         assert restored.totals().total == 3 + offline
+    assert (
+        max(each["last_seq"] for each in heard.payloads("totals") if each["stream"] == events[0]["stream"])
+        == 8
+    )
     assert len(numbers(events)) == len(events) and {each["id"] for each in events} == set(ids)
     with serving(tmp_path / "backup") as again:
         assert again.store.stream == restored.store.stream != station.store.stream

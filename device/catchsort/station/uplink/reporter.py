@@ -42,16 +42,18 @@ class Reporter(Worker):
         self._faults: set[str] = set()
         self._last: dict[str, tuple[object, float, Answer]] = {}
         self._first: tuple[int, Answer] | None = None
+        self.checked = 0
+        """The last connection on which the stream proved to be this station's own. Totals wait for that."""
         self.farewell = STOPPED
         if link is not None:
             link.identify = self._identify
             link.on_connect.append(self.wake)
 
     @property
-    def introduced(self) -> bool:
-        """Whether this connection's first status is answered, and so what was retained has been heard."""
+    def introduced(self) -> int | None:
+        """This connection, once its first status is answered, which follows the retained messages."""
         first, link = self._first, self._link
-        return first is not None and link is not None and first[0] == link.connections and first[1].done()
+        return first[0] if first and link and first[0] == link.connections and first[1].done() else None
 
     def step(self) -> float:
         status, link = self._status(), self._link
@@ -65,7 +67,11 @@ class Reporter(Worker):
             answer = self._publish(link, "status", news, status.model_copy(update=self._readings()))
             if self._first is None or self._first[0] != connection:
                 self._first = connection, answer
-        if totals and self._due("totals", (connection, totals), soonest=TOTALS_EVERY_S):
+        if (
+            totals
+            and self.checked == connection
+            and self._due("totals", (connection, totals), soonest=TOTALS_EVERY_S)
+        ):
             self._publish(link, "totals", (connection, totals), totals)
         if self._discovery is not None:
             self._discovery.update(status, totals)

@@ -183,10 +183,11 @@ class EventService:
 
     def _checked_store(self) -> EventLog | None:
         """No event goes out before the broker has said whether its number was used by a copy of the store."""
-        store = self.store
-        if store is None or not self._reporter.introduced:
+        store, connection = self.store, self._reporter.introduced
+        if store is None or connection is None:
             return None
         self._identity.check(store)
+        self._reporter.checked = connection
         return store
 
     def _deliverable(self) -> bool:
