@@ -3,6 +3,7 @@
 import importlib
 import logging
 import pkgutil
+import sys
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -12,6 +13,7 @@ from catchsort import commands
 from catchsort.core.errors import CatchsortError
 
 HOST_COMMANDS = "catchsort.commands"
+NOT_ON_WINDOWS = ("run", "doctor")
 
 
 class Commands(click.Group):
@@ -53,8 +55,16 @@ def _station_commands() -> list[str]:
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="catchsort")
-def main() -> None:
-    """Sort fish and crustaceans by camera: sick or healthy, male or female."""
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Sort fish and crustaceans by camera: sick or healthy, male or female.
+
+    A station (run, doctor) needs Linux. Every other command is for Windows and macOS too.
+    """
+    if sys.platform == "win32" and context.invoked_subcommand in NOT_ON_WINDOWS:
+        raise click.ClickException(
+            f"`{context.invoked_subcommand}` is for a station, which needs Linux; `replay` plays a video here"
+        )
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     for package in ("catchsort", "catchsort_train", "catchsort_export"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -1,6 +1,7 @@
 """Turns the `source` setting into a camera."""
 
 import re
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -22,12 +23,17 @@ def open_camera(source: str, settings: CameraSettings | None = None) -> Camera:
     settings = settings or CameraSettings()
     source = source.strip()
     kind, number = _numbered(source)
+    attached = kind is not None or source.startswith(("/dev/video", "/dev/v4l/"))
+    if attached and sys.platform != "linux":
+        raise CameraError(
+            f"the camera '{source}' needs Linux: here, use rtsp://..., a video file or a folder"
+        )
     driver: Callable[[], Driver]
     if kind == "picamera":
         from catchsort.cameras.picamera import PiDriver
 
         driver = partial(PiDriver, number or 0, settings)
-    elif kind == "usb" or source.startswith(("/dev/video", "/dev/v4l/")):
+    elif attached and kind != "csi":
         from catchsort.cameras.usb import UsbDriver
 
         device = source if kind is None else None if number is None else f"/dev/video{number}"
@@ -44,7 +50,7 @@ def open_camera(source: str, settings: CameraSettings | None = None) -> Camera:
     else:
         return _open_path(source)
     camera = LiveCamera(without_secrets(source), driver)
-    camera.adjustable = kind is not None or source.startswith("/dev/")
+    camera.adjustable = attached
     return camera
 
 

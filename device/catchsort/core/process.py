@@ -23,9 +23,11 @@ def tune_for_pictures() -> None:
 
 def own_the_process(stop: Callable[[], None]) -> None:
     """Tune a process whose one job is a station, and have the usual signals stop it cleanly."""
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # respect nohup
-            signal.signal(number, lambda *_: stop())
+    numbers = [signal.SIGTERM, signal.SIGINT]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # respect nohup
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
+        signal.signal(number, lambda *_: stop())
     tune_for_pictures()
     sys.setswitchinterval(0.001)  # how long each busy thread can keep the gate waiting
     gc.freeze()  # a full collection over every import would take tens of milliseconds

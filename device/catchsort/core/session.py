@@ -31,14 +31,15 @@ def open_session(
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     providers: list[tuple[str, dict[str, object]]] = []
     for name in gpu_providers() if gpu else []:
-        providers.append((name, _tensorrt_options(cache) if name == TENSORRT else {}))
+        providers.append((name, _tensorrt_options(graph, cache) if name == TENSORRT else {}))
     session = ort.InferenceSession(graph, options, providers=[*providers, CPU], enable_fallback=False)
     session.disable_fallback()
     return session
 
 
-def _tensorrt_options(cache: Path | None) -> dict[str, object]:
-    options: dict[str, object] = {"trt_int8_enable": True, "trt_fp16_enable": True}
+def _tensorrt_options(graph: bytes, cache: Path | None) -> dict[str, object]:
+    # TensorRT builds no engine with INT8 on for a graph that has no scales, nor with it off for one that has.
+    options: dict[str, object] = {"trt_int8_enable": b"DequantizeLinear" in graph, "trt_fp16_enable": True}
     if cache is not None:
         cache.mkdir(parents=True, exist_ok=True)
         options |= {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(cache)}
