@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sys
+import traceback
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -26,26 +27,47 @@ from catchsort.commands._options import json_option
     "--picture", type=Path, default="catchsort-doctor.jpg", help="Where to save what the camera sees."
 )
 @click.option("--fire", is_flag=True, help="Open each lane of the gate once. Keep hands clear.")
+@click.option(
+    "--report",
+    type=Path,
+    help="Save a ZIP of findings, versions, logs and video, without secrets.",
+)
 @json_option
-def doctor(config: Path | None, picture: Path, fire: bool, as_json: bool, **flags: Any) -> None:
+def doctor(
+    config: Path | None, picture: Path, fire: bool, report: Path | None, as_json: bool, **flags: Any
+) -> None:
     """Check a station's set-up, and say how to fix each failure.
 
     Without --config it checks the installed station, if there is one. The exit status is 1 if a check fails.
     """
+    from catchsort.core.errors import CatchsortError
     from catchsort.doctor.camera import save_picture
     from catchsort.doctor.checkup import Checkup
+    from catchsort.doctor.finding import Finding
+    from catchsort.doctor.report import Clip, write_report
     from catchsort.doctor.service_user import as_service_user
     from catchsort.settings import SYSTEM_SETTINGS
 
     config = config or (SYSTEM_SETTINGS if SYSTEM_SETTINGS.exists() else None)
-    installed = config == SYSTEM_SETTINGS
-    findings = []
-    with as_service_user(SYSTEM_SETTINGS.with_name("credentials")) if installed else contextlib.nullcontext():
-        checkup = Checkup(options.settings_from(config, **flags), fire=fire)
-        for finding in checkup:
-            findings.append(finding)
-            if not as_json:
-                click.echo(finding)
+    credentials = SYSTEM_SETTINGS.with_name("credentials")
+    findings: list[Finding] = []
+    settings, clip = None, Clip()
+    try:
+        with as_service_user(credentials) if config == SYSTEM_SETTINGS else contextlib.nullcontext():
+            settings = options.settings_from(config, **flags)
+            checkup = Checkup(settings, fire=fire, film=clip.see if report else None)
+            for finding in checkup:
+                findings.append(finding)
+                if not as_json:
+                    click.echo(finding)
+    except Exception as error:
+        cause = str(error) if isinstance(error, CatchsortError) else traceback.format_exc()
+        findings.append(Finding("doctor", "failed", cause))
+        raise
+    finally:
+        if report:
+            write_report(report, findings, settings, clip, credentials)
+            click.echo(f"\nReport: {report.absolute()}", err=True)
     saved = None
     if checkup.look.frame is not None:
         save_picture(checkup.look, picture)

@@ -14,6 +14,7 @@ from catchsort.core.errors import CameraError
 from catchsort.core.types import Box, Frame, Image
 from catchsort.doctor.finding import Finding
 from catchsort.settings import Settings
+from catchsort.station.remote.choices import SavedChoices
 
 FIRST_FRAME_WITHIN = 10.0
 WATCH_FOR = FAULT_AFTER + 0.5
@@ -37,25 +38,28 @@ class Look:
 
 
 def check_camera(
-    settings: Settings, region: Box | None, each_frame: Callable[[Frame], None] = lambda frame: None
+    settings: Settings,
+    choices: SavedChoices,
+    each_frame: Callable[[Frame], None] = lambda frame: None,
+    at_least_s: float = 0,
 ) -> tuple[Finding, Look]:
     look = Look()
     if not settings.source:
         return Finding("camera", "failed", "no source is set", f"set source to {SOURCES}"), look
     try:
         with open_camera(settings.source, settings.camera) as camera:
-            _watch(camera, look, region, each_frame)
+            _watch(camera, look, choices, each_frame, max(WATCH_FOR, at_least_s))
             fault = camera.fault
     except CameraError as error:
         return Finding("camera", "failed", str(error), "correct the source setting"), look
     if fault or look.frame is None:
         fix = "check its power, cable and lens cap, and that no other program has it open"
         return Finding("camera", "failed", fault or "no picture", fix), look
-    height, width = look.frame.image.shape[:2]
+    height, width = look.frame.shape[:2]
     detail = f"{camera.name}: {width} x {height} at {look.fps:.0f} frames a second"
-    if region and region != look.region:
-        fix = "set the region again, on the dashboard's set-up page or as belt.region"
-        return Finding("camera", "failed", f"{detail}, and the region {region} is not all inside", fix), look
+    if choices.fault:
+        fix = "set the region and scale again, on the dashboard's set-up page or under [belt]"
+        return Finding("camera", "failed", f"{detail}; {choices.fault}", fix), look
     if camera.adjustable and look.fps < LEAST_SHARE_OF_FPS * settings.camera.fps:
         fix = "add light, shorten camera.exposure_ms, or choose a size and rate that this camera offers"
         return Finding("camera", "warning", f"{detail}, not {settings.camera.fps:g}", fix), look
@@ -67,17 +71,19 @@ def check_camera(
     return Finding("camera", "ok", detail), look
 
 
-def _watch(camera: Camera, look: Look, region: Box | None, each_frame: Callable[[Frame], None]) -> None:
+def _watch(
+    camera: Camera, look: Look, choices: SavedChoices, each_frame: Callable[[Frame], None], seconds: float
+) -> None:
     first: Frame | None = None
     deadline = time.monotonic() + FIRST_FRAME_WITHIN
     while not camera.ended and time.monotonic() < deadline:
         if (frame := camera.read(0.1)) is None:
             continue
         if first is None:
-            first, deadline = frame, time.monotonic() + WATCH_FOR
-        height, width = frame.image.shape[:2]
-        fits = region is not None and region[0] + region[2] <= width and region[1] + region[3] <= height
-        look.frame, look.region = frame, region if region and fits else (0, 0, width, height)
+            first, deadline = frame, time.monotonic() + seconds
+        height, width = frame.shape[:2]
+        region = choices.setup_for(width, height, camera.field).region
+        look.frame, look.region = frame, region or (0, 0, width, height)
         each_frame(frame)
         look.brightness.append(float(look.belt[::8, ::8].mean()))
         look.fps = (frame.index - first.index) / max(frame.time - first.time, 1e-6)

@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from catchsort.core.clock import WallClock
 from catchsort.core.errors import StateError
 from catchsort.core.lock import sole_use
+from catchsort.core.types import Frame
 from catchsort.doctor.belt import BeltCheck
 from catchsort.doctor.board import check_clock, check_disk, check_power
 from catchsort.doctor.broker import check_broker
@@ -21,13 +22,16 @@ from catchsort.station.remote.choices import SavedChoices
 
 LEAST_SIMULATED = 240
 MOST_FPS = 240
+FILM_S = 5.0
 
 
 class Checkup:
-    """Iterate for the findings. Afterwards, `look` holds what the camera saw."""
+    """Iterate for the findings. Afterwards, `look` holds what the camera saw. `film` gets its frames."""
 
-    def __init__(self, settings: Settings, *, fire: bool) -> None:
-        self._settings, self._fire = settings, fire
+    def __init__(
+        self, settings: Settings, *, fire: bool, film: Callable[[Frame], None] | None = None
+    ) -> None:
+        self._settings, self._fire, self._film = settings, fire, film
         self.look = Look()
 
     def __iter__(self) -> Iterator[Finding]:
@@ -50,9 +54,17 @@ class Checkup:
 
     def _sorting(self) -> Iterator[Finding]:
         settings = self._settings
-        setup = SavedChoices(settings, read_only=True).setup
-        belt = BeltCheck(settings, setup)
-        camera, self.look = check_camera(settings, setup.region, belt.see)
+        choices = SavedChoices(settings, read_only=True)
+        belt = None
+
+        def see(frame: Frame) -> None:
+            nonlocal belt
+            belt = belt or BeltCheck(settings, choices.setup)
+            belt.see(frame)
+            if self._film:
+                self._film(frame)
+
+        camera, self.look = check_camera(settings, choices, see, FILM_S if self._film else 0)
         yield camera
         if self.look.frame is None:
             yield from (Finding(check, "skipped", "no picture") for check in ("focus", "light"))
@@ -62,8 +74,8 @@ class Checkup:
         model, judge = check_model(settings)
         yield model
         yield self._speed(judge)
-        yield belt.finding()
-        yield check_gate(settings.gate, setup.mm_per_px, fire=self._fire)
+        yield (belt or BeltCheck(settings, choices.setup)).finding()
+        yield check_gate(settings.gate, choices.setup.mm_per_px, fire=self._fire)
 
     def _speed(self, judge: Judge | None) -> Finding:
         if judge is None:

@@ -25,7 +25,8 @@ def as_service_user(credentials: Path, user: str = USER) -> Iterator[None]:
         for secret in credentials.glob("broker-*"):
             shutil.chown(shutil.copy(secret, folder), account.pw_uid)
         shutil.chown(folder, account.pw_uid)
-        # LG_WD is where lgpio makes its pipe.
+        # lgpio makes its pipe in LG_WD, and on import changes to that folder.
+        here = Path.cwd()
         os.environ.update(CREDENTIALS_DIRECTORY=folder, LG_WD=folder, HOME=account.pw_dir)
         os.environ.setdefault("GPIOZERO_PIN_FACTORY", "lgpio")
         os.initgroups(user, account.pw_gid)
@@ -36,3 +37,4 @@ def as_service_user(credentials: Path, user: str = USER) -> Iterator[None]:
         finally:
             os.setresuid(0, 0, 0)
             os.setresgid(0, 0, 0)
+            os.chdir(here)

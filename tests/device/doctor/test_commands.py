@@ -1,20 +1,24 @@
 import json
 import sys
+import zipfile
 
 import cv2
 import pytest
 from click.testing import CliRunner
 
 from catchsort import settings
+from catchsort.cameras.video import read_video
 from catchsort.cli import main
 from catchsort.core.lock import sole_use
-from catchsort.doctor import camera
+from catchsort.doctor import camera, checkup
+from catchsort.protocol.pairing import show_code, station_key
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.recording import record
 from catchsort.simulator.scene import Scene
+from catchsort.station.remote.choices import SavedChoices
 from tests.support.cameras import fake_picamera2, make_video
 from tests.support.models import colour_model
-from tests.support.mosquitto import Mosquitto
+from tests.support.mosquitto import Mosquitto, free_port
 
 
 @pytest.fixture(autouse=True)
@@ -68,11 +72,69 @@ def test_a_region_outside_the_picture_fails(video, monkeypatch):
     assert (checks["camera"]["result"], "region" in checks["camera"]["fix"]) == ("failed", True)
 
 
-def test_a_camera_on_automatic_gets_a_warning(monkeypatch):
+def test_a_camera_on_automatic_gets_a_warning(monkeypatch, tmp_path):
     monkeypatch.setattr(camera, "WATCH_FOR", 0.5)
     monkeypatch.setitem(sys.modules, "picamera2", fake_picamera2())
-    small = settings.Settings(source="picamera", camera={"width": 64, "height": 64})
-    assert "camera.lock" in camera.check_camera(small, None)[0].fix
+    small = settings.Settings(source="picamera", camera={"width": 64, "height": 64}, state=tmp_path)
+    assert "camera.lock" in camera.check_camera(small, SavedChoices(small))[0].fix
+
+
+def test_a_scale_from_another_part_of_the_sensor_fails(monkeypatch, tmp_path):
+    monkeypatch.setattr(camera, "WATCH_FOR", 0.1)
+    monkeypatch.setitem(sys.modules, "picamera2", fake_picamera2())
+    results = []
+    for whole in (False, True):
+        station = settings.Settings(
+            source="picamera", camera={"whole_sensor": whole}, belt={"mm_per_px": 0.5}, state=tmp_path
+        )
+        results.append(camera.check_camera(station, SavedChoices(station))[0].result)
+    assert results == ["warning", "failed"]
+
+
+def report_texts(path):
+    with zipfile.ZipFile(path) as report:
+        return {name: report.read(name).decode(errors="replace") for name in report.namelist()}
+
+
+def test_a_report_holds_findings_versions_and_a_video_that_plays(video, tmp_path, monkeypatch):
+    monkeypatch.setattr(camera, "WATCH_FOR", 0)
+    monkeypatch.setattr(checkup, "FILM_S", 1)
+    doctor("--source", video, "--model", "missing.onnx", "--report", "out/report.zip")
+    texts = report_texts("out/report.zip")
+    assert "480 x 270" in texts["findings.txt"] and "missing.onnx" in texts["findings.txt"]
+    assert "onnxruntime 1." in texts["versions.txt"]
+    frames = list(read_video(zipfile.ZipFile("out/report.zip").extract("video.avi")))
+    assert (frames[0].shape, frames[-1].time > 0.3) == ((270, 480, 3), True)
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["rtsp://admin:cam-secret@127.0.0.1:{port}/?token=cam-token", "gst:nosuchsrc user-pw=cam-secret"],
+)
+def test_a_report_holds_no_secret_even_if_the_log_does(tmp_path, monkeypatch, source):
+    monkeypatch.setattr(camera, "FIRST_FRAME_WITHIN", 0.1)
+    (tmp_path / "credentials").mkdir()
+    (tmp_path / "credentials/dashboard-password").write_text("page-secret\n")
+    (tmp_path / "state").mkdir()
+    code, port = show_code(station_key(tmp_path / "state")), free_port()
+    secrets = ["cam-secret", "url-secret", "set-secret", "page-secret", code]
+    (tmp_path / "journalctl").write_text(f"#!/bin/sh\necho started {' '.join(secrets)} mqtt://a:old-secret@b")
+    (tmp_path / "journalctl").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    (tmp_path / "catchsort.toml").write_text(
+        f'source = "{source.format(port=port)}"\n'
+        f'broker = {{ url = "mqtt://crew:url-secret@127.0.0.1:{port}", password = "set-secret" }}'
+    )
+    doctor("--config", "catchsort.toml", "--model", "missing.onnx", "--report", "report.zip")
+    texts = report_texts("report.zip")
+    assert "started" in texts["log.txt"] and json.loads(texts["settings.json"])["broker"]
+    assert [word for word in (*secrets, "old-secret", "cam-token") if word in str(texts)] == []
+
+
+def test_settings_that_do_not_load_still_give_a_report(tmp_path):
+    (tmp_path / "catchsort.toml").write_text("sorce = 'usb'")
+    result = CliRunner().invoke(main, ["doctor", "--config", "catchsort.toml", "--report", "report.zip"])
+    assert (result.exit_code, "sorce" in report_texts("report.zip")["findings.txt"]) == (1, True)
 
 
 def test_a_running_station_keeps_its_camera_and_gate(video, tmp_path):
