@@ -4,6 +4,10 @@ set -Eeuo pipefail
 shopt -s nullglob
 umask 022
 
+OLDEST_PICAMERA2=0.3.20
+# Seconds that an upgraded service must stay up: longer than its watchdog takes.
+TRIAL_S=20
+
 usage() {
     cat <<'TEXT'
 usage: sudo install.sh [OPTION]...
@@ -64,16 +68,19 @@ read_options() {
 }
 
 install_system_packages() {
-    local package wanted=() missing=()
+    local package version wanted=() missing=()
     [[ -n $wheels ]] || wanted+=(python3-venv)
     [[ $board != pi ]] || wanted+=(python3-picamera2 python3-lgpio)
-    [[ $board != jetson ]] || wanted+=(gstreamer1.0-tools gstreamer1.0-plugins-base)
+    [[ $board != jetson ]] || wanted+=(gstreamer1.0-tools gstreamer1.0-plugins-base nvidia-l4t-gstreamer)
     [[ -z $dashboard ]] || wanted+=(mosquitto)
     for package in "${wanted[@]}"; do
         [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
     done
+    if [[ $board == pi ]] && version=$(dpkg-query -Wf '${Version}' python3-picamera2 2>/dev/null); then
+        dpkg --compare-versions "$version" ge $OLDEST_PICAMERA2 || missing+=(python3-picamera2)
+    fi
     if ((${#missing[@]})) && [[ -n $wheels ]]; then
-        echo "Not in a folder of wheels, so add them from a network: apt install ${missing[*]}" >&2
+        echo "Missing or too old, and not in a folder of wheels. With a network, run: apt install ${missing[*]}" >&2
     elif ((${#missing[@]})); then
         apt-get update -q
         apt-get install -qy --no-install-recommends "${missing[@]}"
@@ -98,6 +105,16 @@ fetch_wheels() {
     "$unfinished/bin/pip" wheel --quiet --wheel-dir "$fetch" pip "$here/..$extra" "${pins[@]}"
     cp "$here"/* ${gpu_wheel:+"$gpu_wheel"} "$fetch"
     echo "Copy $fetch to the station, and there run: sudo bash install.sh"
+}
+
+# A wheel for another JetPack imports well, and then runs everything on the CPU.
+check_gpu() {
+    "$release/bin/python" -c '
+import sys
+from catchsort.core.session import CPU, open_session
+from catchsort.model import DEMO_MODEL
+sys.exit(open_session(DEMO_MODEL.read_bytes(), gpu=True).get_providers()[0] == CPU)
+' || echo "That wheel cannot use this GPU, so models will run on the CPU: get the one for this JetPack." >&2
 }
 
 # Each release is a venv of its own, so a failure or a power cut leaves the running one whole.
@@ -128,6 +145,7 @@ build_release() {
         "${pip[@]}" uninstall --yes onnxruntime
         "${pip[@]}" install --no-index --no-deps "${gpu[0]}"
         cp "${gpu[0]}" "$release"
+        check_gpu
     elif [[ $board == jetson ]]; then
         echo "Models will run on the CPU until you install again with --gpu-wheel." >&2
     fi
@@ -168,8 +186,9 @@ write_settings() {
 }
 
 install_units() {
-    local units=$root/etc/systemd/system
-    install -Dm 644 -t "$units" "$here"/*.service
+    local old=("$units"/catchsort*.service)
+    ((${#old[@]} == 0)) || install -Dm 644 -t "$release/previous-units" "${old[@]}"
+    install -Dm 644 -t "$units" "$here"/*.service "$here"/*.path
     [[ $board != jetson ]] || install -Dm 644 -t "$units/catchsort.service.d" "$here/jetson.conf"
     install -Dm 644 -t "$root/etc/udev/rules.d" "$here"/*.rules
     install -Dm 644 "$here/sysusers.conf" "$root/etc/sysusers.d/catchsort.conf"
@@ -188,18 +207,35 @@ switch_to() {
     sync "$home"
 }
 
-restart_services() {
-    local unit running=()
+stays_up() {
+    local first
+    systemctl restart "$1" || return
+    first=$(systemctl show --property InvocationID "$1")
+    sleep $TRIAL_S
+    systemctl --quiet is-active "$1" && [[ $(systemctl show --property InvocationID "$1") == "$first" ]]
+}
+
+go_back() {
+    switch_to "$previous"
+    cp "$release"/previous-units/* "$units"
     systemctl daemon-reload
-    udevadm control --reload && udevadm trigger --subsystem-match=gpio
+    unfinished=$release
+    systemctl restart "$@" || fail "neither the new release nor the previous one starts; see journalctl -u ${*: -1}"
+    fail "the new release did not keep running, so the previous one runs again; see journalctl -u ${*: -1}"
+}
+
+restart_services() {
+    local unit restarted=()
+    systemctl daemon-reload
+    udevadm control --reload 2>/dev/null && udevadm trigger --subsystem-match=gpio
+    # The dashboard comes last: once it has converted its database, an older release cannot read that.
     for unit in catchsort catchsort-dashboard; do
-        if systemctl --quiet is-active $unit; then running+=("$unit"); fi
+        if systemctl --quiet is-active $unit; then
+            restarted+=("$unit")
+            echo "Restarting $unit, and watching it for $TRIAL_S seconds."
+            stays_up $unit || [[ -z $previous ]] || go_back "${restarted[@]}"
+        fi
     done
-    if ((${#running[@]})) && ! systemctl restart "${running[@]}" && [[ -n $previous ]]; then
-        switch_to "$previous"
-        systemctl restart "${running[@]}"
-        fail "the new release did not start, so the previous one runs again; see journalctl -u catchsort"
-    fi
     [[ -z $dashboard ]] || systemctl start catchsort-dashboard
 }
 
@@ -215,7 +251,7 @@ main() {
         return
     fi
 
-    home=$root/opt/catchsort etc=$root/etc/catchsort
+    home=$root/opt/catchsort etc=$root/etc/catchsort units=$root/etc/systemd/system
     previous=$(readlink -e "$home/current" || true)
     [[ -n $root ]] || install_system_packages
     build_release

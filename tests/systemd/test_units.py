@@ -20,7 +20,7 @@ def values(unit, key):
 
 @pytest.mark.parametrize(("unit", "drop_in"), [*((unit, None) for unit in UNITS), (UNITS[0], "jetson.conf")])
 def test_units_verify_and_are_rated_three_or_better(unit, drop_in, tmp_path):
-    path = shutil.copy(SYSTEMD / unit, tmp_path)
+    path = shutil.copytree(SYSTEMD, tmp_path, dirs_exist_ok=True) / unit
     if drop_in:
         (tmp_path / f"{unit}.d").mkdir()
         shutil.copy(SYSTEMD / drop_in, tmp_path / f"{unit}.d")
