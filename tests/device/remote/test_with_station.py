@@ -7,17 +7,19 @@ import re
 import jinja2
 import pytest
 from click.testing import CliRunner
+from gpiozero.pins.mock import MockFactory
 
 from catchsort.cli import main
 from catchsort.dashboard.control.commander import Commander
-from catchsort.protocol.commands import Command, Ping, SetLot
+from catchsort.protocol.commands import Command, Ping, SetLot, Setup
 from catchsort.protocol.pairing import station_key
 from catchsort.protocol.signing import seal
 from catchsort.settings import BrokerSettings
+from catchsort.station.remote.choices import SavedChoices
 from tests.support.dashboard import Visitor, dashboard
 from tests.support.models import colour_model
 from tests.support.mosquitto import Listener, Mosquitto, wait_for
-from tests.support.station import GREEN, HandCamera, blobs, running, settings_for
+from tests.support.station import GREEN, HandCamera, blobs, running, settings_for, stored
 
 
 @pytest.fixture
@@ -132,3 +134,40 @@ def test_home_assistant_finds_a_station_and_can_read_its_payloads(broker, tmp_pa
     assert len({part["unique_id"] for part in config["components"].values() if part["platform"]}) == len(
         values
     )
+
+
+def test_after_the_picture_changes_size_nothing_is_measured_or_sorted_until_it_is_calibrated(
+    broker, tmp_path
+):
+    gate = {"distance_mm": 500, "pins": {"pass": 17, "reject": 27}}
+    settings = settings_for(tmp_path, broker.url, model=colour_model(tmp_path / "model.onnx"), gate=gate)
+    earlier = SavedChoices(settings)
+    earlier.setup_for(640, 240)
+    earlier.apply(Setup(region=(0, 0, 640, 240), direction="right", mm_per_px=1))
+    camera, pins = HandCamera(), MockFactory()
+    with Listener(broker.url) as heard, running(settings, camera, pins) as station:
+        camera.play(blobs(itertools.repeat(GREEN)))
+        wait_for(
+            lambda: heard.payloads("animal") and "calibrate" in (heard.payloads("status")[-1]["reason"] or "")
+        )
+        first = heard.payloads("animal")[0]
+        assert (first["length_mm"], first["lane"], heard.payloads("status")[-1]["sorting"]) == (
+            None,
+            "check",
+            False,
+        )
+        assert not any(change.state for change in pins.pin(17).states)
+        station.controls.apply_setup(Setup(mm_per_px=2), ["mm_per_px"], (320, 120))
+        wait_for(lambda: heard.payloads("animal")[-1]["length_mm"])
+        assert heard.payloads("animal")[-1]["length_mm"] == pytest.approx(120, rel=0.1)
+
+
+@pytest.mark.parametrize("region", [(100, 40, 30, 30), (100, 0, 40, 120)])
+def test_a_saved_region_that_cannot_work_keeps_no_station_down(tmp_path, region):
+    saved = {"v": 1, "setup": {"region": region, "direction": "right"}, "configured": {"direction": "right"}}
+    (tmp_path / "station.json").write_text(json.dumps(saved))
+    camera = HandCamera()
+    with running(settings_for(tmp_path), camera) as station:
+        camera.play(blobs([GREEN]))
+        wait_for(lambda: stored(tmp_path))
+        assert "mark the belt area again" in station.choices.fault

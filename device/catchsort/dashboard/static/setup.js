@@ -4,6 +4,7 @@ import { distance, drawMarks, watchMarking } from "./setup-picture.js";
 
 const REFRESH_MS = 700;
 const ANSWER_MS = 20000;
+const DOUBLE_TAP_MS = 700;
 const SHORTEST_PX = 16;
 const $ = (id) => document.getElementById(id);
 const all = (selector) => document.querySelectorAll(selector);
@@ -86,7 +87,7 @@ function mark(from, to) {
 }
 
 function tap(at) {
-  if (corner) mark(corner, at);
+  if (corner && distance(corner, at) >= SHORTEST_PX) mark(corner, at);
   else corner = at;
   draw();
 }
@@ -123,6 +124,7 @@ async function testGate(lane) {
     () => say("fired", `The station opened ${lane}${where}. If nothing moved, check the wiring.`, "good"),
     (error) => say("fired", error.message, "bad"),
   );
+  await pause(DOUBLE_TAP_MS);
   $("gates").disabled = false;
 }
 
@@ -135,7 +137,7 @@ function button(text, name, value) {
 function showGate(sections) {
   gate = sections;
   $("sections").replaceChildren(...gate.map((_, index) => button(index + 1, "section", index)));
-  $("sections").hidden = gate.length < 2;
+  $("pick").hidden = gate.length < 2;
   $("lanes").replaceChildren(...(gate[0]?.lanes.map((lane) => button(`Open ${lane}`, "lane", lane)) ?? ["This station's settings have no gate."]));
 }
 

@@ -158,8 +158,10 @@ class Teacher:
         self.taught = taught
         for earlier in set(self.folder.glob("*.onnx")) - {self.model_file(taught)}:
             earlier.unlink()
-        if (suspects := work / "run" / "suspects.csv").exists():
-            self._suspects.load(suspects)
+        try:
+            self._suspects.load(work / "run" / "suspects.csv")
+        except CatchsortError as error:
+            log.warning("Review has no new list of doubtful labels: %s", error)
 
 
 def _compare(
