@@ -110,7 +110,7 @@ def test_a_late_dashboard_gets_events_and_photos_and_pairs_with_a_station_in_its
         wait_for(lambda: len(heard.payloads("photo")) == 3)
         with dashboard(broker.url, tmp_path) as page:
             wait_for(lambda: Visitor(page.url).total() == 3)
-            wait_for(lambda: page.services.labels.waiting("health")["random"] == 3)
+            wait_for(lambda: page.services.queues.waiting("health", "random") == 3)
             wait_for(lambda: page.services.pairings.key("deck-1"))
     assert len(heard.payloads("animal")) == 3
 
