@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check demo-model parting-model bench system-packages
+.PHONY: demo test check demo-model parting-model hands-model bench system-packages
 
 demo: .venv/.station
 	$(BIN)/catchsort demo $(ARGS)
@@ -27,6 +27,9 @@ demo-model: .venv/.host
 
 parting-model: .venv/.host
 	$(BIN)/python -m catchsort_train.parting ../shared/data
+
+hands-model: .venv/.host
+	$(BIN)/python -m catchsort_train.hands ../shared/data
 
 bench: .venv/.host system-packages
 	$(BIN)/python -m benchmarks.compare $(ARGS)

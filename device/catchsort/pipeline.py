@@ -22,10 +22,9 @@ from catchsort.core.verdict import Verdict
 from catchsort.model.judge import Judge
 from catchsort.model.stored_view import as_stored
 from catchsort.protocol.commands import Setup
-from catchsort.protocol.events import AnimalEvent
+from catchsort.protocol.events import AnimalEvent, TableAnimal
 from catchsort.settings import Settings
 from catchsort.sorting.gate import Gate
-from catchsort.sorting.lamps import Lamps
 from catchsort.sorting.layout import Layout
 from catchsort.sorting.outputs.base import Outputs
 from catchsort.sorting.passage import Outcome, at_rest
@@ -61,7 +60,7 @@ def make_counter(settings: Settings, setup: Setup) -> Counter:
 
 def make_sorter(settings: Settings, outputs: Outputs | None, odometer: Odometer | None) -> Sorter:
     if settings.scene == "table":
-        return Lamps(TableSorter(settings.lanes), outputs)
+        return TableSorter(settings.lanes, outputs)
     if settings.gate is None or outputs is None:
         return NoGate(settings.lanes)
     return Gate(
@@ -102,9 +101,9 @@ class Pipeline:
         self.models = judge
         self.model_error: str | None = None
         """What the models raised for the latest animal."""
-        if isinstance(self.sorter, Lamps):
+        if isinstance(self.sorter, TableSorter):
             tasks = judge.tasks.items()
-            self.sorter.table.underside = [task for task, model in tasks if model.spec.tasks[task].shown_in]
+            self.sorter.underside = [task for task, model in tasks if model.spec.tasks[task].shown_in]
 
     @property
     def latest(self) -> tuple[Image, list[Box]] | None:
@@ -118,6 +117,13 @@ class Pipeline:
     @property
     def count_warnings(self) -> tuple[str, ...]:
         return self._counter.warnings if self._counter else ()
+
+    @property
+    def table(self) -> list[TableAnimal]:
+        """On a table, the animals in view."""
+        if not (isinstance(self.sorter, TableSorter) and self.latest):
+            return []
+        return self.sorter.shown(*self.latest[0].shape[1::-1])
 
     @property
     def unfit(self) -> Reason | None:

@@ -34,8 +34,6 @@ class Animal:
     """Why no verdict on these views may be acted on."""
     held: bool = False
     """A hand covers some of it, so it can be judged but not measured."""
-    extent: float = 0
-    length: float | None = None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from catchsort.core.notify import notify
 from catchsort.core.types import Frame
 from catchsort.core.worker import Worker
 from catchsort.pipeline import Pipeline
-from catchsort.protocol.events import Status
+from catchsort.protocol.events import Status, TableAnimal
 from catchsort.protocol.pairing import station_key
 from catchsort.settings import Settings
 from catchsort.sorting.hardware import open_hardware
@@ -49,6 +49,7 @@ class Station:
         self._stopping = False
         self._farewell = "stopped"
         self._workers: list[Worker] = []
+        self._table: list[TableAnimal] = []
 
     def __enter__(self) -> "Station":
         if self._given_camera is None and self._settings.source is None:
@@ -135,17 +136,25 @@ class Station:
             self._strict = False
             check_region(self._settings.belt.region, width, height, self._settings.belt.direction)
         self.pipeline.views = self.load.views
-        setup = self.choices.setup_for(width, height)
+        setup = self.choices.setup_for(width, height, self.camera.field)
         self.judging.add(self.pipeline.watch(frame, setup, blind=self.camera.fault is not None))
         if self.gate is not None:
             self.gate.wake()
+        self._show_table()
         self.load.watched(self._clock() - began)
 
     def _judged(self) -> None:
         if self.gate is not None:
             self.gate.wake()
+        self._show_table()
         if self.pipeline.model_error:
             self.registry.failed(self.pipeline.model_error)
+
+    def _show_table(self) -> None:
+        """The dashboard shows a table's lanes from the status, so a change cannot wait for the next one."""
+        if (table := self.pipeline.table) != self._table:
+            self._table = table
+            self.events.changed()
 
     def _paused(self) -> contextlib.AbstractContextManager[None]:
         return self.gate.paused() if self.gate else contextlib.nullcontext()
@@ -177,6 +186,7 @@ class Station:
             scene=self._settings.scene,
             blind=blind is not None,
             sorting=None if outputs is None else not (blind or pipeline.unfit or outputs.fault),
+            table=pipeline.table,
             count_warnings=list(pipeline.count_warnings),
             time=self._wall_clock.at(now),
             time_reliable=self._wall_clock.reliable(),
