@@ -15,9 +15,8 @@ from benchmarks.peers.environment import run_peer
 from benchmarks.workbench import Row, Workbench
 from catchsort.data.datasets import read_datasets
 from catchsort_export.run_folder import RunFolder
-from catchsort_train.recipes.networks import NETWORKS
+from catchsort_train.recipes import FAST
 
-RECIPE = NETWORKS["fast"]
 EPOCHS = (2, 4, 8, 16)
 """Each is a whole run of its own, with its own schedule. The first that is accurate enough is timed."""
 
@@ -59,7 +58,9 @@ def _race(bench: Workbench, seed: int) -> tuple[Trained, Trained]:
 
 
 def _train_ours(data: Path, folder: RunFolder, seed: int, epochs: int) -> Trained:
-    finished = run([CATCHSORT, "train", data, "--out", folder.path, "--seed", seed, "--epochs", epochs])
+    finished = run(
+        [CATCHSORT, "train", data, "--out", folder.path, "--fold", 0, "--seed", seed, "--epochs", epochs]
+    )
     with folder.predictions.open(encoding="utf-8-sig") as file:
         calls = [(row["health"] == "sick", float(row["health_p"]) >= 0.5) for row in csv.DictReader(file)]
     return Trained(finished.cpu, balanced_accuracy_score(*zip(*calls, strict=True)))
@@ -72,8 +73,8 @@ def _train_peer(bench: Workbench, ours: RunFolder, seed: int) -> Trained:
         for source in (bench.data / "shrimp", ours.held_back)
     )
     job = {
-        "network": RECIPE.backbone,
-        "side": 32 * round(math.sqrt(RECIPE.input.width * RECIPE.input.height) / 32),
+        "network": FAST.backbone,
+        "side": 32 * round(math.sqrt(FAST.input.width * FAST.input.height) / 32),
         "epochs": bench.peer_epochs,
         "seed": seed,
         "fit": [photo for photo in photos.items() if photo[0] not in held_back],

@@ -1,7 +1,7 @@
 """Labelled inputs that a run keeps, so that export needs nothing outside the run's folder."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
@@ -9,10 +9,10 @@ import numpy as np
 
 from catchsort.core.types import LABELS, Floats, Task, View
 from catchsort.model.inputs import prepare_all
+from catchsort.model.scoring import NO_LABEL
 from catchsort.model.spec import InputSpec
 from catchsort_export.augment import varied_row
 
-NO_LABEL = -1
 MEASURING_ERROR = 0.02
 
 
@@ -22,16 +22,18 @@ class Cases:
 
     items: Sequence[View] | Floats
     labels: dict[Task, Floats]
-    """For every task, an index into `LABELS[task]` or `NO_LABEL` for each item."""
+    """For every task, each item's place among the classes, or `NO_LABEL`."""
     animals: Sequence[str]
+    columns: dict[str, Floats] = field(default_factory=dict)
+    """Further columns, by which results are broken down."""
 
     def __len__(self) -> int:
         return len(self.items)
 
     def subset(self, chosen: Floats) -> "Cases":
         items = self.items[chosen] if isinstance(self.items, np.ndarray) else [self.items[i] for i in chosen]
-        labels = {task: values[chosen] for task, values in self.labels.items()}
-        return Cases(items, labels, [self.animals[index] for index in chosen])
+        animals = [self.animals[index] for index in chosen]
+        return Cases(items, take(self.labels, chosen), animals, take(self.columns, chosen))
 
     def rows(self, spec: InputSpec) -> Floats:
         """The model's input for each item."""
@@ -48,15 +50,9 @@ class Cases:
             return (rows * rng.normal(1, MEASURING_ERROR, rows.shape)).astype(np.float32), chosen
         return np.stack([varied_row(self.items[index], spec, rng) for index in chosen.tolist()]), chosen
 
-    def one_per_animal(self, task: Task, seed: int = 0) -> Floats:
-        """A random labelled item of each animal, since a belt shows one side."""
-        order = np.random.default_rng(seed).permutation(np.flatnonzero(self.labels[task] != NO_LABEL))
-        first = {(self.animals[index], self.labels[task][index]): index for index in order}
-        return np.array(sorted(first.values()), int)
-
     def save(self, path: Path) -> None:
         arrays: dict[str, Floats] = {"animals": np.array(self.animals, str)}
-        arrays |= {str(task): labels for task, labels in self.labels.items()}
+        arrays |= flatten("labels", self.labels) | flatten("columns", self.columns)
         if isinstance(self.items, np.ndarray):
             arrays["rows"] = self.items
         else:
@@ -71,9 +67,11 @@ class Cases:
         with np.load(path) as stored:
             arrays = dict(stored)
         animals = arrays["animals"].tolist()
-        labels = {task: arrays[task] for task in LABELS}
+        # The first run folders name health and sex directly.
+        labels = unflatten("labels", arrays) or {task: arrays[task] for task in LABELS}
+        columns = unflatten("columns", arrays)
         if "rows" in arrays:
-            return cls(arrays["rows"], labels, animals)
+            return cls(arrays["rows"], labels, animals, columns)
         pictures = {
             name: np.asarray(cv2.imdecode(data, cv2.IMREAD_UNCHANGED))
             for name, data in arrays.items()
@@ -82,4 +80,25 @@ class Cases:
         views = [
             View(pictures[f"image{index}"], pictures.get(f"mask{index}")) for index in range(len(animals))
         ]
-        return cls(views, labels, animals)
+        return cls(views, labels, animals, columns)
+
+
+def one_per_animal(labels: Floats, animals: Sequence[str] | Floats) -> Floats:
+    """A random labelled item of each animal, since a belt shows one side."""
+    order = np.random.default_rng(0).permutation(np.flatnonzero(labels != NO_LABEL))
+    first = {(animals[index], labels[index]): index for index in order}
+    return np.array(sorted(first.values()), int)
+
+
+def take(columns: Mapping[str, Floats], chosen: Floats) -> dict[str, Floats]:
+    return {name: values[chosen] for name, values in columns.items()}
+
+
+def flatten(part: str, columns: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Named arrays as entries of an `.npz` file. They are numbered, since a user's names may be any text."""
+    numbered = {f"{part}{index}": values for index, values in enumerate(columns.values())}
+    return {part: np.array(list(columns), str), **numbered}
+
+
+def unflatten(part: str, arrays: Mapping[str, Floats]) -> dict[str, Floats]:
+    return {str(name): arrays[f"{part}{index}"] for index, name in enumerate(arrays.get(part, ()))}

@@ -8,11 +8,23 @@ from typing import TYPE_CHECKING
 import click
 
 from catchsort.commands._options import json_option
-from catchsort.core.errors import SettingsError
+from catchsort_export.progress import Progress
 
 if TYPE_CHECKING:
     from catchsort.model.spec import Target
-    from catchsort_export.exporter import Exported
+    from catchsort_export.exporter import Figures
+
+
+def _print_progress(stage: str, done: float) -> None:
+    click.echo(json.dumps({"stage": stage, "done": round(done, 3)}), err=True)
+
+
+progress_option = click.option(
+    "--progress",
+    is_flag=True,
+    callback=lambda context, option, wanted: _print_progress if wanted else None,
+    help="For programs: write JSON lines with `stage` and `done` (0 to 1) to standard error.",
+)
 
 
 @click.command()
@@ -33,52 +45,46 @@ if TYPE_CHECKING:
     default=0.05,
     help="The share of sick animals that may reach `pass`.",
 )
+@progress_option
 @json_option
-def export(run: Path, out: Path, target: "Target", as_float: bool, miss_rate: float, as_json: bool) -> None:
+def export(
+    run: Path,
+    out: Path,
+    target: "Target",
+    as_float: bool,
+    miss_rate: float,
+    progress: Progress | None,
+    as_json: bool,
+) -> None:
     """Write a run as one verified INT8 model file."""
-    from catchsort.core.files import replacing
-    from catchsort_export.exporter import ExportOptions, export_run
-    from catchsort_export.run_folder import RunFolder
+    from catchsort_export import exporter
 
-    folder = RunFolder(run)
-    folder.require_finished()
-    if out.resolve() == folder.float_model.resolve():
-        raise SettingsError(f"{out} is the run's own float model; choose another --out")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    exported = export_run(folder, ExportOptions(target, not as_float, miss_rate))
-    with replacing(out) as file:
-        file.write(exported.file)
-    if exported.figures.shortfall:
-        click.echo(exported.figures.shortfall, err=True)
-    click.echo(
-        json.dumps({"file": str(out), **asdict(exported.figures)}) if as_json else _summary(out, exported)
+    figures = exporter.export(
+        run, out, target=target, quantize=not as_float, miss_rate=miss_rate, progress=progress
     )
+    if figures.shortfall:
+        click.echo(figures.shortfall, err=True)
+    click.echo(json.dumps({"file": str(out), **asdict(figures)}) if as_json else _text(out, target, figures))
 
 
-def _summary(out: Path, exported: "Exported") -> str:
+def _text(out: Path, target: "Target", figures: "Figures") -> str:
+    from catchsort.model.lane_counts import lane_table
     from catchsort.model.metrics import score_table
-    from catchsort.model.scoring import lane_table
 
-    figures = exported.figures
     kind = "{} of {} layers in INT8".format(*figures.layers) if figures.precision == "int8" else "float"
     lines = [
-        f"{out}: {exported.spec.recipe} for {exported.spec.target}, {kind}",
+        *figures.summary,
+        "",
+        f"{out}: {figures.recipe} for {target}, {kind}",
         f"size       {figures.size / 1e6:.2f} MB, {figures.size / figures.float_size:.0%} of float",
         f"speed      {figures.milliseconds:.2f} ms a view on one core of this machine, "
         f"{figures.float_milliseconds / figures.milliseconds:.2f} times as fast as float",
     ]
     for task, comparison in figures.comparisons.items():
         lines.append(
-            f"agreement  {task}: {comparison.agreement:.2%} of {comparison.views:,} varied held-back views"
+            f"agreement  {task}: {comparison.agreement:.2%} with float, on {comparison.views:,} varied views"
         )
-    health = exported.spec.tasks.get("health")
-    if health and health.miss_rate:
-        lines.append(
-            f"miss rate  at most {health.miss_rate:.1%} of sick animals are expected to pass "
-            f"(pass below {health.low:.3f}, reject from {health.high:.2f})"
-        )
-    lines += [
-        "",
-        score_table("held-back photos", {str(task): scores for task, scores in figures.scores.items()}),
-    ]
-    return "\n".join([*lines, "", lane_table(figures.lanes)] if figures.lanes else lines)
+    if figures.miss_rate:
+        lines.append(f"miss rate  at most {figures.miss_rate:.1%} of sick animals are expected to pass")
+    lines += ["", score_table("on unseen animals", figures.scores)]
+    return "\n".join([*lines, "", lane_table(figures.lanes, figures.by_class)] if figures.lanes else lines)

@@ -1,7 +1,8 @@
-"""Writes a model's metadata into its graph."""
+"""Writes a model's metadata and checksum into its file."""
 
 import onnx
 
+from catchsort.model.checksum import with_checksum
 from catchsort.model.spec import METADATA_KEY, ModelSpec
 
 OPSET = 18
@@ -13,4 +14,4 @@ def stamp(graph: onnx.ModelProto, spec: ModelSpec) -> bytes:
     """The bytes of a model file."""
     graph.ir_version = IR_VERSION
     onnx.helper.set_model_props(graph, {METADATA_KEY: spec.model_dump_json()})
-    return bytes(graph.SerializeToString())
+    return with_checksum(graph.SerializeToString())

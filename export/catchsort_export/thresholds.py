@@ -1,4 +1,4 @@
-"""Calibrates a model and sets its thresholds, on animals that it was neither fitted nor scored on."""
+"""Calibrates a model and sets its thresholds, on animals that it was not fitted on."""
 
 import math
 from dataclasses import dataclass
@@ -6,14 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from catchsort.core.types import Floats, Task
+from catchsort.model.prediction import Prediction, class_odds, likeliest
 from catchsort.model.quality import measure_quality
-from catchsort.model.runtime import Model, from_log_odds, log_odds
-from catchsort.model.spec import InputSpec, QualitySpec, TaskSpec
-from catchsort_export.cases import NO_LABEL, Cases
+from catchsort.model.scoring import NO_LABEL
+from catchsort.model.spec import CLUMP, OUTLIER, InputSpec, ModelSpec, QualitySpec
+from catchsort_export.cases import Cases
+from catchsort_export.unseen import Unseen
 
 DEFAULT_MISS_RATE = 0.05
 SURE: dict[Task, float] = {"health": 0.6, "sex": 0.8}
 """However few animals would be missed, no label is sure below this probability."""
+CLASS_LIMITS, CLASS_PRECISION = (0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9), 0.9
+"""A further task's class is sure from the lowest limit at which this share of the calls is right."""
+GUARD_ALARMS = {CLUMP: 0.02, OUTLIER: 0.01}
+"""The share of the model's own lone animals that each guard may doubt."""
+LEAST_GUARD_LIMIT = 0.15
 USUAL_SHARE, NOVELTY_MARGIN = 0.97, 1.1
 """The limit lies this far beyond most of the model's own views: a few dozen animals miss the rarer kinds."""
 QUALITY_VIEWS = 400
@@ -39,8 +46,9 @@ class Shortfall:
         supported = f"supports {self.supported:.1%}" if self.supported else "supports no rate"
         return (
             f"NOTHING WILL PASS: a miss rate of {self.asked:.1%} takes {sick_needed(self.asked)} sick "
-            f"animals set aside for thresholds, and the run has {self.sick}, which {supported}. "
-            f"To sort, {choice}train with enough sick animals to set {self.more_needed} more aside."
+            f"animals, chosen at random, to set the threshold, "
+            f"and the run has {self.sick}, which {supported}. "
+            f"To sort, {choice}train with at least {self.more_needed} more sick animals."
         )
 
 
@@ -48,50 +56,73 @@ def sick_needed(miss_rate: float) -> int:
     return math.ceil(1 / miss_rate - 1e-9) - 1
 
 
-def pass_threshold(sick: Floats, miss_rate: float) -> float:
-    """Split conformal: a new sick animal scores below this with a chance of at most `miss_rate`."""
-    rank = math.floor(miss_rate * (len(sick) + 1) + 1e-9)
-    return float(np.sort(sick)[rank - 1]) if rank else 0.0
+def pass_threshold(sick: Floats, animals: Floats, miss_rate: float) -> float:
+    """A new sick animal scores below this with a chance of at most `miss_rate`.
+
+    This is conformal risk control (Angelopoulos et al., 2022). An animal's rows share its one vote, and the
+    animal still to come counts as a miss.
+    """
+    allowed = miss_rate * (len(set(animals.tolist())) + 1) - 1 + 1e-9
+    order = np.argsort(sick)
+    missed = np.cumsum(_shares(animals)[order])
+    return float(sick[order][np.searchsorted(missed, allowed, "right")]) if allowed >= 0 else 0.0
 
 
 def fit_temperature(truth: Floats, probability: Floats, animals: Floats) -> float:
     """The likeliest temperature, held near 1 where there are few animals.
 
-    Both classes weigh alike, and so do animals, however many photos each has.
+    All classes weigh alike, and so do animals, however many photos each has.
     """
-    temperatures = np.exp(np.linspace(-1, 2, 61))
-    signed = (2 * truth - 1) * log_odds(probability)
-    _, own, photos = np.unique(animals, return_inverse=True, return_counts=True)
-    shares = 1 / photos[own]
-    weights = shares * len(photos) / 2 / np.bincount(truth, shares, minlength=2)[truth]
-    cost = np.logaddexp(0, -signed / temperatures[:, None]) @ weights + 2 * np.log(temperatures) ** 2
-    return float(temperatures[cost.argmin()])
+    odds, shares = class_odds(probability), _shares(animals)
+    weights = shares * shares.sum() / odds.shape[1] / np.bincount(truth, shares)[truth]
+    against = odds - odds[np.arange(len(odds)), truth, None]
+
+    def cost(temperature: float) -> float:
+        return float(
+            np.logaddexp.reduce(against / temperature, axis=1) @ weights + 2 * np.log(temperature) ** 2
+        )
+
+    return float(min(np.exp(np.linspace(-1, 2, 61)), key=cost))
 
 
-def calibrate(
-    model: Model, aside: Cases, fitted: Cases, miss_rate: float, views: int
-) -> tuple[dict[Task, TaskSpec], Shortfall | None]:
-    """The tasks of a model that has no thresholds yet, with temperatures, thresholds and novelty limits."""
-    tasks, shortfall = {}, None
-    probabilities = model.predict(aside.rows(model.spec.input)).probability if len(aside) else {}
-    limits = _novelty_limits(model, aside, fitted, views // 4)
-    for task, spec in model.spec.tasks.items():
-        truth, probability = aside.labels[task], probabilities.get(task, np.empty(0))
+def class_limit(truth: Floats, probability: Floats) -> float:
+    best, right = probability.max(axis=1), likeliest(probability) == truth
+    precise = (
+        limit for limit in CLASS_LIMITS if right[best >= limit].sum() > CLASS_PRECISION * sum(best >= limit)
+    )
+    return next(precise, CLASS_LIMITS[-1])
+
+
+def calibrate(spec: ModelSpec, unseen: Unseen, miss_rate: float) -> tuple[ModelSpec, Shortfall | None]:
+    """The spec of a model that has no thresholds yet, with its temperatures, thresholds and limits."""
+    raw, tasks, shortfall = Prediction.of(unseen.outputs, spec), {}, None
+    for task, own in spec.tasks.items():
+        truth = unseen.labels[task]
+        known = unseen.plain & (truth != NO_LABEL)
+        temperature = fit_temperature(truth[known], raw.probability[task][known], unseen.animals[known])
+        tasks[task] = own.model_copy(update={"temperature": temperature})
+    calibrated = raw.calibrated(spec.model_copy(update={"tasks": tasks}))
+    for task, probability in calibrated.probability.items():
+        truth = unseen.labels[task]
         known = truth != NO_LABEL
-        temperature = fit_temperature(truth[known], probability[known], np.array(aside.animals)[known])
-        changes = {"temperature": temperature, "low": 1 - SURE[task], "high": SURE[task]}
+        high = SURE.get(task) or class_limit(truth[known], probability[known])
+        changes = {"low": 1 - high, "high": high}
         if task == "health":
-            chosen = aside.one_per_animal(task)
-            sick = from_log_odds(log_odds(probability[chosen[truth[chosen] == 1]]) / temperature)
-            if len(sick) < sick_needed(miss_rate):
-                shortfall, changes["low"] = Shortfall(miss_rate, len(sick)), 0
+            sick = unseen.fair & (truth == 1)
+            changes["low"] = min(1 - high, pass_threshold(probability[sick], unseen.animals[sick], miss_rate))
+            if (count := len(set(unseen.animals[sick].tolist()))) < sick_needed(miss_rate):
+                shortfall = Shortfall(miss_rate, count)
             else:
-                changes |= {
-                    "low": min(changes["low"], pass_threshold(sick, miss_rate)),
-                    "miss_rate": miss_rate,
-                }
-        tasks[task] = spec.model_copy(update={**changes, "novelty_limit": limits.get(task)})
-    return tasks, shortfall
+                changes["miss_rate"] = miss_rate
+        if raw.novelty:
+            usual = raw.novelty[task][~unseen.plain & (known if known.any() else True)]
+            changes["novelty_limit"] = NOVELTY_MARGIN * float(np.quantile(usual, USUAL_SHARE))
+        tasks[task] = tasks[task].model_copy(update=changes)
+    limits = {
+        name: max(LEAST_GUARD_LIMIT, float(np.quantile(values, 1 - GUARD_ALARMS[name])))
+        for name, values in raw.guards.items()
+    }
+    return spec.model_copy(update={"tasks": tasks, "guard_limits": limits}), shortfall
 
 
 def quality_limits(fitted: Cases, spec: InputSpec) -> QualitySpec:
@@ -108,11 +139,7 @@ def quality_limits(fitted: Cases, spec: InputSpec) -> QualitySpec:
     )
 
 
-def _novelty_limits(model: Model, aside: Cases, fitted: Cases, views: int) -> dict[Task, float]:
-    limits = {}
-    for task in model.spec.tasks if model.knows_novelty else ():
-        cases = aside if np.any(aside.labels[task] != NO_LABEL) else fitted
-        own = cases.subset(np.flatnonzero(cases.labels[task] != NO_LABEL))
-        rows, _ = own.varied(model.spec.input, min(views, 20 * len(own)), seed=1)
-        limits[task] = NOVELTY_MARGIN * float(np.quantile(model.predict(rows).novelty[task], USUAL_SHARE))
-    return limits
+def _shares(animals: Floats) -> Floats:
+    """Each row's share of its animal."""
+    _, own, rows = np.unique(animals, return_inverse=True, return_counts=True)
+    return np.asarray(1 / rows[own])

@@ -1,19 +1,23 @@
 """Compares a model with the float model that it came from."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from catchsort.core.types import Floats, Task
-from catchsort.model.runtime import Model, log_odds
-from catchsort_export.cases import NO_LABEL, Cases
+from catchsort.core.types import LABELS, Floats, Task
+from catchsort.model.prediction import Prediction, class_odds, softmax
+from catchsort.model.runtime import Model
+from catchsort.model.scoring import NO_LABEL
+from catchsort.model.timing import seconds_each
+from catchsort_export.cases import Cases, take
+from catchsort_export.thresholds import CLASS_LIMITS
+from catchsort_export.unseen import Unseen
 
 LEAST_AGREEMENT = 0.99
 MOST_ACCURACY_LOST = 0.01
-TIMING_ROUNDS = 30
-TIMING_SECONDS = 1.5
+MOST_ERRORS = 400
 
 
 @dataclass(frozen=True)
@@ -30,60 +34,76 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Trial:
-    """Varied views, with their labels and the float model's probabilities."""
+    """Varied views, with their labels and the float model's outputs."""
 
     rows: Floats
     labels: dict[Task, Floats]
-    expected: dict[Task, Floats]
+    expected: dict[str, Floats]
+    unseen_odds: dict[Task, Floats]
+    """Of new animals, where the views are of fitted ones: those lie too far from the boundary to turn."""
 
     @classmethod
-    def of(cls, source: Model, cases: Cases, count: int, seed: int) -> "Trial":
+    def of(cls, source: Model, cases: Cases, count: int, seed: int, unseen: Unseen | None = None) -> "Trial":
         rows, chosen = cases.varied(source.spec.input, count, seed)
         labels = {task: cases.labels[task][chosen] for task in source.spec.tasks}
-        return cls(rows, labels, source.predict(rows).probability)
+        probability = Prediction.of(unseen.outputs, source.spec).probability if unseen else {}
+        odds = {
+            task: class_odds(values[known])
+            for task, values in probability.items()
+            if unseen and (known := unseen.labels[task] != NO_LABEL).any()
+        }
+        return cls(rows, labels, source.outputs(rows), odds)
 
     def first(self, count: int) -> "Trial":
-        labels, expected = (
-            {task: column[:count] for task, column in part.items()} for part in (self.labels, self.expected)
+        own = np.arange(min(count, len(self.rows)))
+        return replace(
+            self, rows=self.rows[own], labels=take(self.labels, own), expected=take(self.expected, own)
         )
-        return Trial(self.rows[:count], labels, expected)
-
-    def labelled(self, task: Task, probability: dict[Task, Floats] | None = None) -> Floats:
-        """A task's probabilities on the views that have its label: on the others, no answer is used."""
-        values: Floats = (probability or self.expected)[task][self.labels[task] != NO_LABEL]
-        return values
 
     def errors(self, model: Model) -> dict[Task, Floats]:
-        """In log odds."""
-        given = model.predict(self.rows).probability
-        return {task: log_odds(self.labelled(task, given)) - log_odds(self.labelled(task)) for task in given}
+        """In each class's log odds."""
+        before, after = self._odds(model, self.expected), self._odds(model, model.outputs(self.rows))
+        errors = {task: after[task] - before[task] for task in before}
+        return {task: error - error.mean(axis=1, keepdims=True) for task, error in errors.items()}
+
+    def risk(self, task: Task, errors: Floats, odds: Floats) -> float:
+        """The share of verdicts that would turn. Every error on every view is steadier than a count."""
+        odds = self.unseen_odds.get(task, odds)
+        return float(np.mean([_turned(task, odds, odds + error) for error in errors[:MOST_ERRORS]]))
+
+    def expected_odds(self, model: Model) -> dict[Task, Floats]:
+        return self._odds(model, self.expected)
 
     def compare(self, model: Model) -> dict[Task, Comparison]:
-        given, comparisons = model.predict(self.rows).probability, {}
-        for task, labels in self.labels.items():
-            truth = labels[labels != NO_LABEL]
+        given, comparisons = self._odds(model, model.outputs(self.rows)), {}
+        for task, before in self.expected_odds(model).items():
+            truth, after = self.labels[task][self.labels[task] != NO_LABEL], given[task]
             if len(truth):
-                before, after = self.labelled(task) >= 0.5, self.labelled(task, given) >= 0.5
-                lost = [
-                    np.mean(before[truth == c] == c) - np.mean(after[truth == c] == c)
-                    for c in np.unique(truth)
-                ]
-                comparisons[task] = Comparison(
-                    len(truth), float(np.mean(before == after)), float(np.mean(lost))
-                )
+                lost = (before.argmax(axis=1) == truth).astype(int) - (after.argmax(axis=1) == truth)
+                turned = _turned(task, before, after)
+                if task in self.unseen_odds:
+                    turned = max(turned, self.risk(task, after - before, before))
+                balanced = np.mean([lost[truth == label].mean() for label in np.unique(truth)])
+                comparisons[task] = Comparison(len(truth), 1 - turned, float(balanced))
         return comparisons
+
+    def _odds(self, model: Model, outputs: dict[str, Floats]) -> dict[Task, Floats]:
+        """On the views that have each task's label: on the others, no answer is used."""
+        probability = Prediction.of(outputs, model.spec).probability
+        return {
+            task: class_odds(values[self.labels[task] != NO_LABEL]) for task, values in probability.items()
+        }
 
 
 def milliseconds(models: Sequence[Model], rows: Floats) -> list[float]:
-    """Each one-thread model's time for one view. Taking turns, in CPU time, shuts out other programs."""
-    times: list[list[float]] = [[] for _ in models]
-    deadline = time.perf_counter() + TIMING_SECONDS
-    for turn in range(TIMING_ROUNDS):
-        for model, taken in zip(models, times, strict=True):
-            for _ in range(3):
-                start = time.thread_time()
-                model.predict(rows[turn % len(rows)][None])
-                taken.append(time.thread_time() - start)
-        if turn and time.perf_counter() > deadline:
-            break
-    return [1000 * float(np.quantile(taken, 0.25)) for taken in times]
+    """Each one-thread model's time for one view."""
+    return [1000 * taken for taken in seconds_each([partial(model.predict, rows[:1]) for model in models])]
+
+
+def _turned(task: Task, before: Floats, after: Floats) -> float:
+    turned = before.argmax(axis=1) != after.argmax(axis=1)
+    if task not in LABELS:  # which unlikely class leads makes no difference: both are published as unknown
+        turned[turned] = (
+            np.maximum(softmax(before[turned]), softmax(after[turned])).max(axis=1) >= CLASS_LIMITS[0]
+        )
+    return float(turned.mean())

@@ -6,7 +6,8 @@ from torch import nn
 
 from catchsort.core.session import open_session
 from catchsort_export.convert import to_onnx
-from catchsort_export.int8.graph import Graph
+from catchsort_export.graph import Graph
+from catchsort_export.int8.layers import find_layers
 from catchsort_export.int8.quantizer import Quantizer
 from catchsort_export.int8.rewrite import Plan
 
@@ -55,7 +56,7 @@ def everything(quantizer, **options):
 
 def test_merging_and_equalising_change_nothing(prepared):
     graph, quantizer, rows = prepared
-    assert len(quantizer.layers) == len(Graph(graph).layers()) - 1
+    assert len(quantizer.layers) == len(find_layers(Graph(graph))) - 1
     assert error(graph, quantizer.quantize(Plan(frozenset())), rows) < 1e-3
 
 

@@ -1,21 +1,27 @@
 import numpy as np
 import pytest
+from scipy.stats import norm
 
-from catchsort.model.runtime import from_log_odds
-from catchsort_export.thresholds import Shortfall, fit_temperature, pass_threshold, sick_needed
+from catchsort.model.prediction import from_log_odds
+from catchsort_export.thresholds import Shortfall, class_limit, fit_temperature, pass_threshold, sick_needed
 
 
 @pytest.mark.parametrize(("rate", "needed"), [(0.05, 19), (0.1, 9), (0.01, 99), (0.03, 33)])
 def test_too_few_sick_animals_pass_nothing(rate, needed):
     assert sick_needed(rate) == needed
-    assert pass_threshold(np.full(needed - 1, 0.4), rate) == 0
-    assert pass_threshold(np.full(needed, 0.4), rate) == 0.4
+    assert pass_threshold(np.full(needed - 1, 0.4), np.arange(needed - 1), rate) == 0
+    assert pass_threshold(np.full(needed, 0.4), np.arange(needed), rate) == 0.4
 
 
 @pytest.mark.parametrize("count", [19, 30, 39, 200])
 def test_the_expected_miss_rate_is_bounded_and_not_wasted(count):
     # Uniform scores make a threshold its own miss rate.
-    missed = np.mean([pass_threshold(sick, 0.05) for sick in np.random.default_rng(0).random((4000, count))])
+    missed = np.mean(
+        [
+            pass_threshold(sick, np.arange(count), 0.05)
+            for sick in np.random.default_rng(0).random((4000, count))
+        ]
+    )
     assert 0.05 - 1 / (count + 1) < missed < 0.052
 
 
@@ -23,7 +29,7 @@ def test_the_expected_miss_rate_is_bounded_and_not_wasted(count):
 def test_the_rate_that_a_shortfall_offers_is_supported(sick):
     shortfall = Shortfall(0.05, sick)
     assert sick_needed(shortfall.supported) <= sick
-    assert f"--miss-rate {shortfall.supported}" in str(shortfall) and f"{19 - sick} more" in str(shortfall)
+    assert f"--miss-rate {shortfall.supported}" in str(shortfall) and f" {19 - sick} more" in str(shortfall)
 
 
 def test_temperature_undoes_overconfidence_and_needs_evidence():
@@ -39,3 +45,24 @@ def test_more_photos_of_one_animal_are_no_more_evidence_for_the_temperature():
     again = np.array([0, 1, 1, 1, 1, 1, 2, 3])
     once = fit_temperature(truth, probability, animals)
     assert fit_temperature(truth[again], probability[again], animals[again]) == once > 1
+
+
+def test_more_photos_of_an_animal_steady_the_threshold_but_keep_the_bound():
+    rng, animals = np.random.default_rng(0), np.repeat(np.arange(60), 9)
+    thresholds = [
+        pass_threshold(rng.normal(size=60)[animals] + rng.normal(size=540), animals, 0.05)
+        for _ in range(1500)
+    ]
+    assert 0.03 < norm.cdf(thresholds, scale=2**0.5).mean() < 0.05
+    assert pass_threshold(np.full(90, 0.4), animals[:90], 0.05) == 0
+
+
+def test_a_hard_task_needs_more_certainty_before_it_names_a_class():
+    rng = np.random.default_rng(0)
+    probability = rng.dirichlet([0.3] * 3, 3000)
+    drawn = (rng.random((3000, 1)) > probability.cumsum(axis=1)).sum(axis=1)
+    assert class_limit(probability.argmax(axis=1), probability) == 0.6
+    limit = class_limit(drawn, probability)
+    assert (
+        limit > 0.6 and np.mean((probability.argmax(axis=1) == drawn)[probability.max(axis=1) >= limit]) > 0.9
+    )

@@ -6,14 +6,14 @@ from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from catchsort.model.spec import INPUT
-from catchsort_train.fitting import FitOptions
-from catchsort_train.graphs import Graph, run_graph
-from catchsort_train.heads import kan
-from catchsort_train.heads.base import Head, Rows
-from catchsort_train.heads.catalogue import HEADS
-from catchsort_train.heads.classical import KERNELS, logistic
-from catchsort_train.heads.cleaning import Cleaning
-from catchsort_train.heads.search import fit_head
+from catchsort_export.graph import Graph, run_graph
+from catchsort_train.options import FitOptions
+from catchsort_train.papers.heads import kan
+from catchsort_train.papers.heads.base import Head, Rows
+from catchsort_train.papers.heads.catalogue import HEADS
+from catchsort_train.papers.heads.classical import KERNELS, logistic
+from catchsort_train.papers.heads.cleaning import Cleaning
+from catchsort_train.papers.heads.search import fit_head
 
 
 def blobs(count, width, seed=0):
@@ -26,8 +26,8 @@ def blobs(count, width, seed=0):
 
 
 def in_onnx(write, rows):
-    graph = Graph(rows.shape[1])
-    return run_graph(graph.model({"out": write(graph, INPUT)}), rows, "out")
+    graph = Graph.empty(rows.shape[1])
+    return run_graph(graph.finish({"out": write(graph, INPUT)}), rows, "out")
 
 
 def test_b_splines_match_scipy():
@@ -96,7 +96,7 @@ def test_the_search_keeps_animals_whole_and_picks_the_better_setting():
         return logistic(Rows(own.features, own.labels ^ upside_down, own.groups, True), options, 1)
 
     cleaning = Cleaning(rows.features, FitOptions())
-    fitted = fit_head(Head(fit, {"upside_down": (1, 0)}), rows, FitOptions(), cleaning)
+    fitted = fit_head(Head(fit, {"upside_down": (1, 0)}), rows, FitOptions(thorough=True), cleaning)
     assert len(seen) == 2 * 10 + 1
     assert set(np.concatenate(seen)) == {0, 2}
     assert ((fitted.predict(cleaning(rows.features)) >= 0.5) == rows.labels).mean() > 0.9

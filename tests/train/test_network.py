@@ -12,36 +12,45 @@ import torch
 
 from catchsort.core.errors import DataError, ModelError
 from catchsort.model.spec import InputSpec
-from catchsort_train.demo_model import drawn_examples
-from catchsort_train.examples import tasks_of
-from catchsort_train.fitting import FitOptions
+from catchsort_train.data.photos import prepare_views
+from catchsort_train.demo_model import drawn_data
 from catchsort_train.network import loop
 from catchsort_train.network.backbones import load_backbone
-from catchsort_train.network.batches import Batches
+from catchsort_train.network.batches import Batches, targets_for
 from catchsort_train.network.classifier import Classifier
+from catchsort_train.network.learner import default_epochs
+from catchsort_train.network.lessons import Lessons
 from catchsort_train.network.novelty import Novelty, novelties
+from catchsort_train.network.processes import Processes
 from catchsort_train.network.surgery import fold_layer_scales, swap_gelu_for_silu
-from catchsort_train.network.team import Team
-from catchsort_train.recipes.networks import NETWORKS
+from catchsort_train.options import FitOptions
+from catchsort_train.papers.networks import NETWORKS as PAPER_NETWORKS
+from catchsort_train.recipes import RECIPES
 from tests.support.datasets import photo_set
 from tests.support.mosquitto import free_port
 
-FAST = replace(NETWORKS["fast"], input=InputSpec(width=64, height=32))
+NETWORKS = {"fast": RECIPES["fast"], **PAPER_NETWORKS}
+FAST = replace(RECIPES["fast"], input=InputSpec(width=64, height=32))
 SCRATCH = FitOptions(epochs=3, from_scratch=True)
-TASKS = ("health", "sex")
+TASKS = {"health": 1, "sex": 1}
+CPU = Processes(torch.device("cpu"))
 
 
 @pytest.fixture(scope="module")
-def examples():
-    return drawn_examples(32)
+def data():
+    return drawn_data(32, FAST.input)
+
+
+def trained(data, options, work):
+    return FAST.learner(data, options, work).train(np.arange(32))
 
 
 def same_weights(one, other):
     return all(torch.equal(value, other.state_dict()[name]) for name, value in one.state_dict().items())
 
 
-def test_an_interrupted_run_resumes_to_the_very_same_network(examples, tmp_path, monkeypatch):
-    whole = FAST.train(examples, TASKS, SCRATCH, tmp_path / "whole")
+def test_an_interrupted_run_resumes_to_the_very_same_network(data, tmp_path, monkeypatch):
+    whole = trained(data, SCRATCH, tmp_path / "whole")
     run_epoch, epochs = loop.Trainer.run_epoch, []
 
     def interrupted_once(self, batches, epoch, total):
@@ -52,15 +61,15 @@ def test_an_interrupted_run_resumes_to_the_very_same_network(examples, tmp_path,
 
     monkeypatch.setattr(loop.Trainer, "run_epoch", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        FAST.train(examples, TASKS, SCRATCH, tmp_path)
-    assert same_weights(FAST.train(examples, TASKS, SCRATCH, tmp_path), whole)
+        trained(data, SCRATCH, tmp_path)
+    assert same_weights(trained(data, SCRATCH, tmp_path), whole)
     assert epochs == [0, 1, 1, 2]
-    assert not same_weights(FAST.train(examples, TASKS, replace(SCRATCH, seed=1), tmp_path), whole)
+    assert not same_weights(trained(data, replace(SCRATCH, seed=1), tmp_path), whole)
 
 
-def test_the_stopping_rule_ends_training_early(examples, tmp_path, caplog):
+def test_the_stopping_rule_ends_training_early(data, tmp_path, caplog):
     caplog.set_level("INFO", loop.__name__)
-    FAST.train(examples, TASKS, replace(SCRATCH, stop_at_loss=100), tmp_path)
+    trained(data, replace(SCRATCH, stop_at_loss=100), tmp_path)
     assert [message[:12] for message in caplog.messages] == ["Epoch 1 of 3"]
 
 
@@ -109,12 +118,12 @@ def test_a_quickened_convnext_computes_nearly_the_same():
 
 
 def test_the_default_length_follows_the_hardware_and_the_data(monkeypatch):
-    cpu, gpu = Team(torch.device("cpu")), Team(torch.device("cuda"))
+    cpu, gpu = Processes(torch.device("cpu")), Processes(torch.device("cuda"))
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
-    assert [loop.default_epochs(FAST, photos, cpu) for photos in (50, 2000, 100_000)] == [40, 10, 1]
-    assert loop.default_epochs(FAST, 10_000, gpu) == 16
+    assert [default_epochs(FAST, photos, cpu) for photos in (50, 2000, 100_000)] == [40, 8, 1]
+    assert default_epochs(FAST, 10_000, gpu) == 13
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    assert loop.default_epochs(FAST, 2000, cpu) == 5
+    assert default_epochs(FAST, 2000, cpu) == 4
 
 
 def test_weights_of_another_network_are_refused(tmp_path):
@@ -130,21 +139,41 @@ def test_missing_weights_never_mean_training_from_scratch(tmp_path, monkeypatch)
         load_backbone(FAST.backbone, None, pretrained=True)
 
 
-def test_classes_weigh_alike_and_a_missing_label_weighs_nothing(examples):
+def test_classes_weigh_alike_and_a_missing_label_weighs_nothing(data):
     labels = [{"health": 1}] * 6 + [{"health": 0, "sex": 0}] * 2 + [{"sex": 1}] * 2
-    own = [
-        replace(one, sample=replace(one.sample, labels=given))
-        for one, given in zip(examples, labels, strict=False)
-    ]
-    _, targets, weights = Batches(own, TASKS, FAST.input, SCRATCH, 10, Team(torch.device("cpu")))[0]
-    health, weight = targets[:, 0], weights[:, 0]
-    assert weight[health > 0.5].sum() == pytest.approx(weight[health < 0.5].sum())
-    assert (weights == 0).sum(0).tolist() == [2, 6]
+    samples = [replace(one, labels=given) for one, given in zip(data.samples, labels, strict=False)]
+    own = prepare_views("fast", FAST.input, samples, data.cases.items[:10])
+    targets = targets_for(own, Lessons(own, SCRATCH, 3, guarded=False), np.arange(10), balance=True)
+    wanted, weight = targets["health"]
+    assert weight[wanted[:, 1] > 0.5].sum() == pytest.approx(weight[wanted[:, 1] < 0.5].sum())
+    assert [int((weights == 0).sum()) for _, weights in targets.values()] == [2, 6]
 
 
-def test_one_class_is_one_line(examples):
+def test_one_class_is_one_line(data):
     with pytest.raises(DataError, match="health label is healthy, and training needs both classes"):
-        tasks_of(examples[::4])
+        prepare_views("fast", FAST.input, data.samples[::4], data.cases.items[::4])
+
+
+def test_no_composed_view_shows_a_held_back_animal(data, monkeypatch):
+    lessons, chosen = Lessons(data, SCRATCH, 8, guarded=True), np.arange(20)
+    monkeypatch.setattr(lessons, "inputs", lambda views, looks: views)
+    batches = Batches(lessons, {}, chosen, SCRATCH, 16, CPU)
+    shown = np.concatenate([batches[step][0] for step in range(40)])
+    assert set(lessons.kinds[shown]) == {"", "clump", "outlier"}
+    assert set(lessons.sources[shown].ravel()) == set(chosen)
+
+
+def test_kept_features_stand_for_the_same_views_as_pixels(data):
+    network = Classifier(FAST.load(None, pretrained=False), TASKS, FAST.frozen_through).eval()
+    torch.nn.init.normal_(network.heads.weight, std=100)
+    lessons = Lessons(data, SCRATCH, 3, guarded=True)
+    views, looks = np.array([0, 5, 31, 32, len(lessons.kinds) - 1]), np.array([0, 2, 1, 3, 3])
+    pixels = lessons.inputs(views, looks)
+    assert lessons.keep(network, CPU)
+    with torch.no_grad():
+        expected, found = network.front(pixels), lessons.inputs(views, looks)
+        assert (found - expected).norm() < 0.03 * expected.norm() < (found - expected.roll(1, 0)).norm()
+        torch.testing.assert_close(network(expected), network(pixels))
 
 
 def test_torchrun_trains_with_two_processes(tmp_path):

@@ -10,14 +10,16 @@ from catchsort.core.types import View
 from catchsort.data.datasets import read_datasets
 from catchsort.data.tables import read_table
 from catchsort.model.judge import Judge
-from catchsort.model.runtime import Model, from_log_odds, log_odds
+from catchsort.model.prediction import from_log_odds, log_odds
+from catchsort.model.runtime import Model
 from catchsort.model.spec import InputSpec
 from catchsort_export.exporter import ExportOptions, export_run
 from catchsort_export.run_folder import RunFolder
+from catchsort_train.network.learner import NetworkLearner
+from catchsort_train.papers.extractors import Pooled
+from catchsort_train.papers.features import FEATURE_RECIPES
+from catchsort_train.papers.networks import NETWORKS
 from catchsort_train.recipes import RECIPES, TABLE_RECIPES
-from catchsort_train.recipes.extractors import Pooled
-from catchsort_train.recipes.features import FEATURE_RECIPES
-from catchsort_train.recipes.networks import NETWORKS, NetworkRecipe
 from tests.support.datasets import catchsort, catchsort_json, measurement_table, photo_set
 
 SMALL = InputSpec(width=64, height=64)
@@ -36,7 +38,7 @@ def few_photos(tmp_path_factory):
 
 def export(run, *, quantize, views=32):
     path = run / "model.onnx"
-    path.write_bytes(export_run(RunFolder(run), ExportOptions(quantize=quantize, views=views)).file)
+    path.write_bytes(export_run(RunFolder(run), ExportOptions(quantize=quantize, views=views))[0])
     return path
 
 
@@ -59,7 +61,7 @@ def assert_classify_matches_training(run, model, tolerance):
 def test_network(name, few_photos, tmp_path, monkeypatch):
     if name != "maxvit":  # its attention windows fix the size
         monkeypatch.setitem(RECIPES, name, replace(NETWORKS[name], input=SMALL))
-    sources, train = [], NetworkRecipe.train
+    sources, train = [], NetworkLearner.train
 
     def keep_source(*arguments):
         sources.append(train(*arguments))
@@ -67,7 +69,7 @@ def test_network(name, few_photos, tmp_path, monkeypatch):
         torch.nn.init.normal_(sources[0].heads.weight, std=1 if name == "alexnet" else 0.02)
         return sources[0]
 
-    monkeypatch.setattr(NetworkRecipe, "train", keep_source)
+    monkeypatch.setattr(NetworkLearner, "train", keep_source)
     catchsort("train", few_photos, "--model", name, "--out", tmp_path, *QUICK)
     model = export(tmp_path, quantize=False)
     assert_classify_matches_training(tmp_path, model, 0.01)
@@ -108,7 +110,9 @@ def test_autoencoders_have_the_papers_widths(name, width, photos, tmp_path):
 @pytest.mark.parametrize("name", TABLE_RECIPES)
 def test_table(name, tmp_path):
     table, run = measurement_table(tmp_path / "crabs.csv"), tmp_path / "run"
-    (result,) = catchsort_json("train", table, "--label", "sex", "--model", name, "--out", run, "--no-search")
+    (result,) = catchsort_json(
+        "train", table, "--label", "sex", "--model", name, "--out", run, "--no-search", "--fold", 0
+    )
     assert result["sex"]["row"]["accuracy"] > 0.9
     catchsort("export", run, "--out", run / "model.onnx")
     verdicts = {verdict["line"]: verdict for verdict in catchsort_json("classify", run / "model.onnx", table)}

@@ -3,19 +3,25 @@
 import json
 import logging
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from catchsort import __version__
+from catchsort.core.errors import SettingsError
 from catchsort.data.datasets import read_datasets
 from catchsort.data.tables import read_table, write_table
 from catchsort.model.runtime import Model
-from catchsort_train.divisions import as_published, by_animal, by_column
-from catchsort_train.fitting import FitOptions
+from catchsort.model.spec import InputSpec
+from catchsort_export.run_folder import RunFolder
+from catchsort_train import train
+from catchsort_train.data.divisions import as_published, by_animal, by_column
+from catchsort_train.options import FitOptions
+from catchsort_train.papers.published import published_options, published_recipe
+from catchsort_train.papers.tables import prepare_table
 from catchsort_train.recipes import RECIPES
-from catchsort_train.recipes.published import published_options, published_recipe
 from catchsort_train.study import Study
-from catchsort_train.table_data import prepare_table
 from tests.support.datasets import catchsort, catchsort_json, measurement_table, photo_set
 
 
@@ -34,7 +40,7 @@ def report(folder):
 
 
 def test_folds_hold_each_animal_back_once(photos):
-    data = Study([photos]).prepare("ae-nb")
+    data, _ = Study([photos]).prepare("ae-nb")
     splits = by_animal(data, seed=3).splits
     assert sorted(np.concatenate([split.held_back for split in splits])) == list(range(40))
     for split in [*splits, *by_column(data, "Lake", seed=3).splits]:
@@ -58,7 +64,7 @@ def test_the_papers_protocol_is_shown_beside_the_honest_score(photos, tmp_path):
     own = report(tmp_path)["tasks"]["health"]["recipes"]["ae-nb"]
     assert (np.sum(own["as_published"]["confusion"]), np.sum(own["levels"]["photo"]["confusion"])) == (12, 8)
     assert Model(tmp_path / "float.onnx").spec.input.framing == "whole"
-    data = Study([photos]).prepare("ae-nb")
+    data, _ = Study([photos]).prepare("ae-nb")
     (split,) = as_published(data, seed=0)
     assert (len(split.fit), len(split.thresholds)) == (28, 0)
     assert set(data.groups[split.fit]) & set(data.groups[split.held_back])
@@ -66,8 +72,10 @@ def test_the_papers_protocol_is_shown_beside_the_honest_score(photos, tmp_path):
 
 def test_the_papers_settings():
     options = published_options("resnet50-rf", FitOptions(epochs=3))
-    assert options == FitOptions(epochs=3, batch_size=4, stop_at_loss=0.01, balance=False, augment=False)
-    assert published_options("texture-svm", FitOptions()) == FitOptions(balance=False)
+    assert options == FitOptions(
+        epochs=3, batch_size=4, stop_at_loss=0.01, balance=False, augment=False, thorough=True
+    )
+    assert published_options("texture-svm", FitOptions()) == FitOptions(balance=False, thorough=True)
     network = published_recipe(RECIPES["resnet50-rf"]).extractor.network
     assert (network.input.framing, network.frozen_through, network.optimizer) == ("whole", None, "sgd")
 
@@ -128,6 +136,10 @@ def test_a_table_model_refuses_rows_that_it_cannot_know(table, tmp_path):
         (["--label", "sex", "--features", "length,Sex"], "cannot be a feature"),
         (["--label", "sex", "--kernel", "linear"], "no meaning for table-kan"),
         (["--label", "sex", "--leave-out", "lake"], "no column 'lake'"),
+        (["--label", "sex", "--task", "season"], "learns only health and sex"),
+        (["--label", "sex", "--model", "table-kan+sgd"], "no such form"),
+        (["--model", "fast+slow"], "+slow means nothing"),
+        (["--task", "Lane"], "events use that name"),
         (["--label", "sex", "--map", "F=male"], "needs both male and female"),
     ],
 )
@@ -161,7 +173,7 @@ def test_compare_shares_features_resumes_and_goes_on_without_weights(photos, tmp
     assert np.sum(health["recipes"]["ae-nb"]["levels"]["animal"]["confusion"]) == 8
     caplog.clear()
     (second,) = catchsort_json(*arguments, "--model", "ae-nb", "--model", "ae-knn")
-    assert "Fitting" not in caplog.text
+    assert "Learning from" not in caplog.text
     assert second["tasks"] == first["tasks"]
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
@@ -179,3 +191,46 @@ def test_abalone_sexes_cannot_be_told_apart(shared_data, tmp_path):
     (result,) = catchsort_json("train", shared_data / "tables" / "abalone.csv", *arguments)
     assert result["sex"]["row"]["positives"] == 1307
     assert result["sex"]["row"]["accuracy"] < 0.6
+
+
+def test_a_table_is_fitted_on_all_rows_and_scored_out_of_fold(table, tmp_path):
+    stages = []
+    trained = train(
+        table, tmp_path, label="sex", model="table-knn", seed=3, progress=lambda *told: stages.append(told)
+    )
+    done = [share for _, share in stages]
+    assert done == sorted(done) and stages[-1] == ("Done", 1)
+    assert trained.scores["sex"]["row"]["positives"] == 40 and trained.summary[0].startswith("Of 100 animals")
+    run = RunFolder(tmp_path).load()
+    assert (len(run.fitted), len(run.held_back), run.out_of_fold.plain.sum()) == (80, 0, 80)
+    written = report(tmp_path)
+    assert (written["seed"], written["version"]) == (3, __version__)
+    assert written["options"]["table-knn"]["label"] == "sex"
+    train(table, tmp_path, label="sex", model="table-knn", fold=1, overwrite=True)
+    run = RunFolder(tmp_path).load()
+    assert len(run.held_back) == 16 and set(run.held_back.animals).isdisjoint(run.out_of_fold.animals)
+
+
+def test_a_wrong_label_heads_the_suspects(table, tmp_path):
+    table.write_text(table.read_text().replace(",C2,M,", ",C2,F,"))
+    train(table, tmp_path, label="sex", model="table-nb")
+    suspects = read_table(tmp_path / "suspects.csv", ["file"])
+    assert sorted(suspects.texts("line")[:2]) == ["6", "7"] and suspects.texts("suggested")[0] == "male"
+
+
+def test_a_misspelt_option_of_the_api_is_named(table, tmp_path):
+    with pytest.raises(SettingsError, match="epochs"):
+        train(table, tmp_path, label="sex", epoch=3)
+
+
+def test_one_comparison_holds_both_optimizers(photos, tmp_path, monkeypatch):
+    small = replace(
+        RECIPES["fast"], input=InputSpec(width=32, height=32), cross_fitted=False, guarded=False, groups=3
+    )
+    monkeypatch.setitem(RECIPES, "fast", small)
+    names = "fast+scratch+sgd", "fast+scratch+adamw"
+    (result,) = catchsort_json(
+        "compare", photos, "--model", ",".join(names), "--folds", 1, "--epochs", 1, "--out", tmp_path
+    )
+    assert [result["options"][name]["optimizer"] for name in names] == ["sgd", "adamw"]
+    assert len({(tmp_path / name / "predictions.csv").read_text() for name in names}) == 2

@@ -13,8 +13,7 @@ from catchsort.core.errors import CatchsortError, ModelError, PhotoError
 
 if TYPE_CHECKING:
     from catchsort.core.verdict import Verdict
-    from catchsort.model.batch import JudgedPhoto
-    from catchsort.model.judge import Judge
+    from catchsort.model.classifier import Classifier, JudgedPhoto
 
 
 @click.command()
@@ -30,17 +29,18 @@ def classify(model: Path, files: tuple[Path, ...], explain: bool, out: Path, as_
 
     A file that cannot be read is named, the others go on, and the exit status is 1.
     """
-    from catchsort.model.judge import Judge
-    from catchsort.model.runtime import Model
+    from catchsort.core.process import tune_for_pictures
+    from catchsort.model.classifier import Classifier
 
-    judge = Judge([Model(model)])
-    results = _photo_results(judge, files, out if explain else None)
-    if judge.models[0].spec.input.kind == "measurements":
+    tune_for_pictures()
+    classifier = Classifier(model)
+    results = _photo_results(classifier, files, out if explain else None)
+    if classifier.model.spec.input.kind == "measurements":
         from catchsort.commands._tables import table_results
 
         if explain:
             raise ModelError(f"{model} takes a table, so it has no picture to explain")
-        results = table_results(judge, files)
+        results = table_results(classifier.judge, files)
     failed = False
     for result in results:
         if isinstance(result, CatchsortError):
@@ -53,12 +53,11 @@ def classify(model: Path, files: tuple[Path, ...], explain: bool, out: Path, as_
 
 
 def _photo_results(
-    judge: "Judge", files: Sequence[Path], pictures: Path | None
+    classifier: "Classifier", files: Sequence[Path], pictures: Path | None
 ) -> Iterator[tuple[dict[str, object], "Verdict"] | CatchsortError]:
     from catchsort.data.datasets import read_datasets
     from catchsort.data.photos import find_photos
     from catchsort.data.tables import is_table
-    from catchsort.model.batch import judge_photos
 
     paths: list[Path] = []
     for file in files:
@@ -70,33 +69,25 @@ def _photo_results(
             paths += dict.fromkeys(sample.path for sample in read_datasets([file], strict=False))
         elif not file.name.startswith("._"):
             paths.append(file)
-    for photo in judge_photos(judge, paths):
+    for path, photo in zip(paths, classifier.classify_all(paths), strict=True):
         if isinstance(photo, PhotoError):
             yield photo
             continue
-        source: dict[str, object] = {"file": str(photo.path)}
+        source: dict[str, object] = {"file": str(path)}
         if pictures is not None:
-            source["explanation"] = str(_save_explanation(judge, photo, pictures))
+            source["explanation"] = str(_save_explanation(classifier, path, photo, pictures))
         yield source, photo.verdict
 
 
-def _save_explanation(judge: "Judge", photo: "JudgedPhoto", folder: Path) -> Path:
-    import hashlib
-
-    import cv2
-
+def _save_explanation(classifier: "Classifier", path: Path, photo: "JudgedPhoto", folder: Path) -> Path:
+    from catchsort.commands._pictures import save_picture
     from catchsort.model.explain import draw_evidence
 
-    (model,) = judge.models
+    model = classifier.model
     if photo.verdict.evidence is None:
         raise ModelError(f"{model.path} has no evidence map: that takes a network trained for health")
     picture = draw_evidence(photo.view, photo.verdict.evidence, model.spec.input)
-    # Cameras reuse their file names from one folder to the next.
-    tag = hashlib.sha256(bytes(photo.path.absolute())).hexdigest()[:6]
-    folder.mkdir(parents=True, exist_ok=True)
-    target = folder / f"{photo.path.stem}-{tag}.png"
-    target.write_bytes(cv2.imencode(".png", picture)[1].tobytes())
-    return target
+    return save_picture(picture, path, folder, ".png")
 
 
 def _line(source: dict[str, object], verdict: "Verdict") -> str:
@@ -108,5 +99,9 @@ def _line(source: dict[str, object], verdict: "Verdict") -> str:
         words.append(f"{health.label} (sick {health.probability:.2f}),")
     if sex.probability is not None:
         words.append(f"sex {sex.label} (female {sex.probability:.2f}),")
+    further = {task: call for task, call in verdict.calls.items() if task not in ("health", "sex")}
+    words += [f"{task} {call.label} ({call.probability:.2f})," for task, call in further.items()]
     words.append(f"lane {verdict.lane}" + (f": {verdict.reason}" if verdict.reason else ""))
+    if verdict.doubt == "clump":
+        words.append("(more than one animal: `catchsort count` judges each)")
     return " ".join([*words, "[demo]"] if verdict.demo else words)

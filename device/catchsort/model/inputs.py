@@ -25,15 +25,23 @@ CROP_MARGIN = 0.03
 
 def photo_view(path: Path, spec: InputSpec, region: Region | None = None) -> View:
     """The part of a photo, or of a region marked in it, that a model looks at, no larger than it can use."""
-    side = max(spec.width, spec.height)
-    if region is not None:
-        view = _marked_animal(read_region(path, region, at_least=max(DECODE_SIDE, side)), region, spec)
-    else:
-        photo = read_photo(path, at_least=max(DECODE_SIDE, side))
-        if (outline := stored_outline(path, photo)) is not None:
-            return View(photo, outline)
-        view = _crop(cut_out(photo)) if spec.framing == "animal" else View(photo)
-    return View(np.ascontiguousarray(shrink(view.image, max(2 * side, DECODE_SIDE // 2))), view.mask)
+    if region is None:
+        return animal_view(open_photo(path, spec), spec)
+    marked = read_region(path, region, at_least=max(DECODE_SIDE, spec.width, spec.height))
+    return _reduced(_marked_animal(marked, region, spec), spec)
+
+
+def open_photo(path: Path, spec: InputSpec) -> View:
+    """The whole photo, with a mask only if a station stored the animal's outline in it."""
+    photo = read_photo(path, at_least=max(DECODE_SIDE, spec.width, spec.height))
+    return View(photo, stored_outline(path, photo))
+
+
+def animal_view(photo: View, spec: InputSpec) -> View:
+    """The animal in a whole photo. A station's own view stays exactly as it was judged."""
+    if photo.mask is not None:
+        return photo
+    return _reduced(_crop(cut_out(photo.image)) if spec.framing == "animal" else photo, spec)
 
 
 def prepare(view: View, spec: InputSpec) -> Floats:
@@ -80,6 +88,11 @@ def _marked_animal(marked: View, region: Region, spec: InputSpec) -> View:
             if inside.any():
                 return _crop(View(marked.image, inside))
     return View(_crop(marked).image)
+
+
+def _reduced(view: View, spec: InputSpec) -> View:
+    side = max(2 * spec.width, 2 * spec.height, DECODE_SIDE // 2)
+    return View(np.ascontiguousarray(shrink(view.image, side)), view.mask)
 
 
 def _crop(view: View) -> View:

@@ -1,22 +1,22 @@
 """Turns what the models make of an animal's views into one verdict."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 
 from catchsort.core.errors import ModelError
 from catchsort.core.reasons import Reason
 from catchsort.core.types import Floats, Task, View
-from catchsort.core.verdict import UNKNOWN, Call, Verdict
+from catchsort.core.verdict import Call, Verdict
+from catchsort.model.calls import model_verdict
 from catchsort.model.inputs import prepare_all
 from catchsort.model.quality import measure_quality
-from catchsort.model.runtime import Model, Prediction, from_log_odds, log_odds
-from catchsort.model.spec import TaskSpec
+from catchsort.model.runtime import Model
+
+_JUDGED = (None, Reason.DOUBTFUL, Reason.NO_MISS_RATE)
 
 
 class Judge:
-    """One model for both tasks, one for each, or none at all."""
+    """Any number of models, which share the tasks out between them."""
 
     def __init__(self, models: Sequence[Model]) -> None:
         self.models = tuple(models)
@@ -35,88 +35,58 @@ class Judge:
 
     def judge(self, views: Sequence[View]) -> Verdict:
         """The verdict on one animal."""
-        calls: dict[Task, Call] = {}
-        evidence = None
-        for model in self.models:
-            tasks = [task for task, owner in self.tasks.items() if owner is model]
-            if not views:
-                calls |= dict.fromkeys(tasks, Call(reason=Reason.NO_VIEW))
-                continue
-            rows = prepare_all(views, model.spec.input)
-            faults = [_fault(model, view, row) for view, row in zip(views, rows, strict=True)]
-            prediction = model.predict(rows)
-            calls |= {task: _call(task, model.spec.tasks[task], prediction, faults) for task in tasks}
-            if "health" in tasks and prediction.evidence is not None:
-                evidence = prediction.evidence[0]
-        return self._verdict(calls, evidence)
+        return self._joined({model: _ask(model, views) for model in self.models})
 
     def judge_rows(self, rows: Floats) -> list[Verdict]:
         """A verdict for each row of measurements."""
         (model,) = self.models
         prediction = model.predict(rows)
         return [
-            self._verdict(
-                {
-                    task: _call(task, spec, prediction.row(row), [None])
-                    for task, spec in model.spec.tasks.items()
-                }
-            )
+            self._joined({model: model_verdict(model.spec, prediction.row(row), model=model.id)})
             for row in range(len(rows))
         ]
-
-    def _verdict(self, calls: dict[Task, Call], evidence: Floats | None = None) -> Verdict:
-        # Health keeps its likelier label when unsure, since its `reason` is published. The others have none.
-        published = {
-            task: replace(
-                call,
-                label=call.label if task == "health" or not call.reason else UNKNOWN,
-                model=self.tasks[task].id,
-            )
-            for task, call in calls.items()
-        }
-        leading = calls.get("health") or next(iter(calls.values()), None)
-        foreign = leading is not None and leading.label == UNKNOWN
-        return Verdict(published, demo=self.demo, foreign=foreign, evidence=evidence)
 
     def unjudged(self, reason: Reason) -> Verdict:
         """The verdict on an animal that the models did not get to see."""
         calls = {task: Call(reason=reason, model=model.id) for task, model in self.tasks.items()}
         return Verdict({"health": Call(reason=reason), **calls}, demo=self.demo)
 
-
-def decide(spec: TaskSpec, probabilities: Floats) -> Call:
-    """The answer from the probabilities of an animal's usable views."""
-    pooled = float(from_log_odds(fmean(log_odds(probabilities).tolist())))
-    shown = round(pooled, 4)
-    if pooled >= 0.5:
-        return Call(spec.labels[1], shown, None if pooled >= spec.high else Reason.DOUBTFUL)
-    if spec.low == 0:
-        return Call(spec.labels[0], shown, Reason.NO_MISS_RATE)
-    # Disease can show on one side only, so a single clear view outweighs the rest.
-    sure = pooled < spec.low and max(probabilities.tolist()) < spec.high
-    return Call(spec.labels[0], shown, None if sure else Reason.DOUBTFUL)
-
-
-def _call(task: Task, spec: TaskSpec, prediction: Prediction, faults: Sequence[Reason | None]) -> Call:
-    probabilities = prediction.probability[task]
-    usable = [index for index, fault in enumerate(faults) if fault is None]
-    limit = spec.novelty_limit
-    if usable and (limit is None or fmean(prediction.novelty[task].take(usable).tolist()) <= limit):
-        return decide(spec, probabilities.take(usable))
-    return Call(probability=round(float(probabilities[0]), 4), reason=Reason.FOREIGN if usable else faults[0])
+    def _joined(self, verdicts: dict[Model, Verdict]) -> Verdict:
+        """The model of the leading task says what is in view: another may have learnt another species."""
+        if not verdicts:
+            return Verdict()
+        task = "health" if "health" in self.tasks else next(iter(self.tasks))
+        leading = verdicts[self.tasks[task]]
+        return Verdict(
+            {task: verdicts[model][task] for task, model in self.tasks.items()},
+            demo=self.demo,
+            foreign=leading[task].reason not in _JUDGED,
+            doubt=leading.doubt,
+            evidence=leading.evidence,
+        )
 
 
-def _fault(model: Model, view: View, row: Floats) -> Reason | None:
-    return measure_quality(view, row).fault(model.spec.quality) if model.spec.input.kind == "pixels" else None
+def _ask(model: Model, views: Sequence[View]) -> Verdict:
+    spec = model.spec
+    if not views:
+        return Verdict(dict.fromkeys(spec.tasks, Call(reason=Reason.NO_VIEW, model=model.id)))
+    rows = prepare_all(views, spec.input)
+    faults = [
+        measure_quality(view, row).fault(spec.quality) if spec.input.kind == "pixels" else None
+        for view, row in zip(views, rows, strict=True)
+    ]
+    return model_verdict(spec, model.predict(rows), faults, model.id)
 
 
 def _assign_tasks(models: Sequence[Model]) -> dict[Task, Model]:
-    """Of two models, one that knows both tasks yields to the other; if both do, the first judges health."""
-    if len(models) < 2:
-        return {task: model for model in models for task in model.spec.tasks}
-    if len(models) == 2:
-        for health, sex in (models, models[::-1]):
-            if "health" in health.spec.tasks and "sex" in sex.spec.tasks:
-                return {"health": health, "sex": sex}
-    given = ", ".join(f"{model.path} ({' and '.join(model.spec.tasks)})" for model in models)
-    raise ModelError(f"give one model, or one for health and one for sex, not {given}")
+    """A task goes to the model with the fewest others. In a tie, health goes to the first, others last."""
+    tasks = {}
+    for task in dict.fromkeys(task for model in models for task in model.spec.tasks):
+        able = [model for model in models if task in model.spec.tasks]
+        tasks[task] = min(able if task == "health" else able[::-1], key=lambda model: len(model.spec.tasks))
+    for idle in (model for model in models if model not in tasks.values()):
+        raise ModelError(
+            f"{idle.path} ({' and '.join(idle.spec.tasks)}) adds no task to the other models: "
+            "give each model a task of its own, such as one for health and one for sex"
+        )
+    return tasks

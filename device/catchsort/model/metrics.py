@@ -1,18 +1,29 @@
-"""Scores for a two-class task, in numpy alone so that a station can evaluate a model too."""
+"""Scores for a task, in numpy alone so that a station can evaluate a model too."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from catchsort.core.types import Floats
-from catchsort.model.runtime import from_log_odds, log_odds
+from catchsort.model.prediction import class_odds, from_class_odds, likeliest
 
 METRICS = ("accuracy", "balanced_accuracy", "sensitivity", "specificity", "precision", "f1", "mcc", "auc")
 Scores = dict[str, float | None]
 
 
 def score(truth: Floats, probability: Floats) -> Scores:
-    """`METRICS` and the size of each class. A score that the data leaves undefined is None."""
+    """`METRICS` and the size of each class. A score that the data leaves undefined is None.
+
+    A further task has the two accuracies and a `count`.
+    """
+    if np.ndim(probability) == 2:
+        right = likeliest(probability) == truth
+        shares = [float(right[truth == label].mean()) for label in np.unique(truth)]
+        return dict.fromkeys(METRICS) | {
+            "accuracy": _ratio(int(right.sum()), len(right)),
+            "balanced_accuracy": sum(shares) / len(shares) if len(shares) > 1 else None,
+            "count": len(right),
+        }
     positive, called = np.asarray(truth) == 1, np.asarray(probability) >= 0.5
     tp, fn, fp, tn = (int(np.sum(a & b)) for a in (positive, ~positive) for b in (called, ~called))
     sensitivity, specificity = _ratio(tp, tp + fn), _ratio(tn, tn + fp)
@@ -32,11 +43,23 @@ def score(truth: Floats, probability: Floats) -> Scores:
     }
 
 
-def per_animal(truth: Floats, probability: Floats, animals: Sequence[str]) -> tuple[Floats, Floats]:
-    """Truth and pooled probability for each animal. An id under both labels counts once for each."""
-    _, ids = np.unique(np.asarray(animals), return_inverse=True)
-    keys, members = np.unique(2 * ids + np.asarray(truth, int), return_inverse=True)
-    return keys % 2, from_log_odds(np.bincount(members, log_odds(probability)) / np.bincount(members))
+def count_of(scores: Scores) -> int:
+    return int(sum(scores.get(name) or 0 for name in ("count", "positives", "negatives")))
+
+
+def animal_rows(truth: Floats, animals: Sequence[str] | Floats) -> tuple[Floats, Floats]:
+    """Each animal's first row, and each row's animal. An id under two labels counts once for each."""
+    keys = np.column_stack([np.unique(np.asarray(animals), return_inverse=True)[1], np.asarray(truth, int)])
+    _, first, members = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    return first, members.ravel()
+
+
+def per_animal(truth: Floats, probability: Floats, animals: Sequence[str] | Floats) -> tuple[Floats, Floats]:
+    """Truth and pooled probability for each animal."""
+    (first, members), odds = animal_rows(truth, animals), class_odds(probability)
+    total = np.zeros((len(first), odds.shape[1]))
+    np.add.at(total, members, odds)
+    return truth[first], from_class_odds(total / np.bincount(members)[:, None], like=probability)
 
 
 def score_table(title: str, levels: Mapping[str, Scores]) -> str:
@@ -44,10 +67,12 @@ def score_table(title: str, levels: Mapping[str, Scores]) -> str:
     width = max(8, *map(len, levels)) + 2
     lines = [f"{title:<20}" + "".join(f"{level:>{width}}" for level in levels)]
     for metric in METRICS:
+        if all(scores[metric] is None for scores in levels.values()):
+            continue
         cells = ("-" if scores[metric] is None else f"{scores[metric]:.3f}" for scores in levels.values())
         name = metric.upper() if len(metric) <= 3 else metric.replace("_", " ")
         lines.append(f"  {name:<18}" + "".join(f"{cell:>{width}}" for cell in cells))
-    counts = (int((scores["positives"] or 0) + (scores["negatives"] or 0)) for scores in levels.values())
+    counts = map(count_of, levels.values())
     return "\n".join([*lines, f"  {'count':<18}" + "".join(f"{count:>{width}}" for count in counts)])
 
 

@@ -1,9 +1,9 @@
 """Loads a model file, checks that it computes here what it did at export, and runs it."""
 
+import copy
 import hashlib
 import json
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,33 +11,19 @@ from pydantic import ValidationError
 
 from catchsort.core import session
 from catchsort.core.errors import ModelError, first_line
-from catchsort.core.types import LABELS, Floats, Task
+from catchsort.core.types import LABELS, Floats
+from catchsort.core.versions import refuse_newer
+from catchsort.model.checksum import has_checksum, has_zeroed_block
 from catchsort.model.framing import FRAMING_VERSION
 from catchsort.model.inputs import unpack_rows
-from catchsort.model.spec import FORMAT_VERSION, INPUT, METADATA_KEY, ModelSpec
+from catchsort.model.prediction import Prediction
+from catchsort.model.spec import FORMAT_VERSION, GUARDS, INPUT, METADATA_KEY, ModelSpec, output_name
 
 LARGEST_FILE = 1 << 30
 BATCH = 8
-SUREST = 1e-7
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """A model's outputs, one row for each row of input."""
-
-    probability: dict[Task, Floats]
-    """Calibrated, of each task's second label."""
-    novelty: dict[Task, Floats]
-    """Empty for a model that cannot tell what is foreign."""
-    evidence: Floats | None
-
-    def row(self, index: int) -> "Prediction":
-        own = slice(index, index + 1)
-        return Prediction(
-            {task: values[own] for task, values in self.probability.items()},
-            {task: values[own] for task, values in self.novelty.items()},
-            None if self.evidence is None else self.evidence[own],
-        )
+OPTIONAL_OUTPUTS = ("novelty", "evidence", *GUARDS)
+DENSE_RECIPES = ("fast", "convnext-tiny")
+"""Their files hold no long run of zeros, unless they are damaged."""
 
 
 class Model:
@@ -50,34 +36,27 @@ class Model:
         self.warning: str | None = None
         graph = _read(path) if graph is None else graph
         self.id = hashlib.sha256(graph).hexdigest()[:12]
-        gpu_fault = "this onnxruntime has no working GPU provider"
-        if session.gpu_providers():
-            try:
-                self._open(graph, threads, cache and cache / self.id, gpu=True)
-                if self.provider != session.CPU:
-                    return
-            except ModelError as error:
-                gpu_fault = str(error)
+        self._checksummed = has_checksum(graph, path)
         self._open(graph, threads, None, gpu=False)
-        if session.has_gpu():
-            self.warning = f"the model runs on the CPU, not the GPU: {gpu_fault}"
+        if session.has_gpu() and (fault := self._move_to_gpu(graph, threads, cache)):
+            self.warning = f"the model runs on the CPU, not the GPU: {fault}"
 
-    @property
-    def knows_novelty(self) -> bool:
-        return "novelty" in self._outputs
+    def with_spec(self, spec: ModelSpec) -> "Model":
+        """The same graph under other thresholds, as export tries them."""
+        other = copy.copy(self)
+        other.spec = spec
+        return other
 
     def predict(self, rows: Floats) -> Prediction:
-        batches = [self._run(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH)]
+        return Prediction.of(self.outputs(rows), self.spec).calibrated(self.spec)
+
+    def outputs(self, rows: Floats) -> dict[str, Floats]:
+        """The graph's outputs by name, as they are."""
+        # TensorRT would stop for minutes to build another engine for each new batch size.
+        size = 1 if self.provider == session.TENSORRT else BATCH
+        batches = [self._run(rows[start : start + size]) for start in range(0, len(rows), size)]
         joined = batches[0] if len(batches) == 1 else map(np.concatenate, zip(*batches, strict=True))
-        outputs = dict(zip(self._outputs, joined, strict=True))
-        probability = {
-            task: from_log_odds(log_odds(outputs[task].reshape(-1)) / spec.temperature)
-            for task, spec in self.spec.tasks.items()
-        }
-        novelty = (
-            dict(zip(self.spec.tasks, outputs["novelty"].T, strict=True)) if "novelty" in outputs else {}
-        )
-        return Prediction(probability, novelty, outputs.get("evidence"))
+        return dict(zip(self._outputs, joined, strict=True))
 
     def _run(self, rows: Floats) -> list[Floats]:
         try:
@@ -88,6 +67,19 @@ class Model:
             raise ModelError(f"{self.path}: the model gave a value that is not a number")
         return outputs
 
+    def _move_to_gpu(self, graph: bytes, threads: int, cache: Path | None) -> str | None:
+        """Why it stays on the CPU, if it does."""
+        # TensorRT rejects the other targets' zero points, and onnxruntime would hide that.
+        if self.spec.precision == "int8" and self.spec.target != "jetson":
+            return "export it with --target jetson"
+        try:
+            if session.gpu_providers():
+                self._open(graph, threads, cache and cache / self.id, gpu=True)
+        except ModelError as error:
+            self._open(graph, threads, None, gpu=False)
+            return str(error)
+        return "this onnxruntime has no working GPU provider" if self.provider == session.CPU else None
+
     def _open(self, graph: bytes, threads: int, cache: Path | None, *, gpu: bool) -> None:
         try:
             self._session = session.open_session(graph, threads=threads, gpu=gpu, cache=cache)
@@ -95,8 +87,12 @@ class Model:
             raise ModelError(f"{self.path}: damaged, or not an ONNX model: {_cause(error)}") from error
         self.provider: str = self._session.get_providers()[0]
         self.spec = self._read_spec()
+        if self.spec.format_version > 1 and not self._checksummed:
+            raise ModelError(f"{self.path}: damaged: its checksum is missing; copy or export it again")
+        if not self._checksummed and self.spec.recipe in DENSE_RECIPES and has_zeroed_block(graph):
+            raise ModelError(f"{self.path}: damaged: part of it is blank; copy or export it again")
         present = {output.name for output in self._session.get_outputs()}
-        self._outputs = [*self.spec.tasks, *(name for name in ("novelty", "evidence") if name in present)]
+        self._outputs = [*map(output_name, self.spec.tasks), *filter(present.__contains__, OPTIONAL_OUTPUTS)]
         self._check_reference()
 
     def _read_spec(self) -> ModelSpec:
@@ -105,13 +101,13 @@ class Model:
             raise ModelError(f"{self.path}: not a Catchsort model; make one with `catchsort export`")
         try:
             fields = json.loads(text)
-            if fields["format_version"] > FORMAT_VERSION or fields["framing_version"] > FRAMING_VERSION:
-                raise ModelError(f"{self.path}: made by a newer Catchsort; upgrade this one")
+            refuse_newer(self.path, fields["format_version"], FORMAT_VERSION, ModelError)
+            refuse_newer(self.path, fields["framing_version"], FRAMING_VERSION, ModelError)
             spec = ModelSpec.model_validate(fields)
         except (ValidationError, ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{self.path}: the model's metadata is damaged") from error
         for task, task_spec in spec.tasks.items():
-            if task_spec.labels != LABELS[task]:
+            if task_spec.labels != LABELS.get(task, task_spec.labels):
                 raise ModelError(f"{self.path}: its {task} labels are {task_spec.labels}, not {LABELS[task]}")
         return spec
 
@@ -123,25 +119,22 @@ class Model:
             rows = unpack_rows(reference.inputs)
         except (ValueError, zlib.error) as error:
             raise ModelError(f"{self.path}: the model's reference inputs are damaged") from error
-        computed = self.predict(rows).probability
-        for task, expected in reference.outputs.items():
-            off = float(np.abs(computed[task] - expected).max())
-            if off > reference.tolerance:
+        outputs = self.outputs(rows)
+        computed = outputs | Prediction.of(outputs, self.spec).calibrated(self.spec).probability
+        for name, expected in (reference.outputs | reference.others).items():
+            found = computed.get(name, np.empty(0)).ravel()
+            off = (
+                np.abs(found - expected) / np.maximum(expected, 1)
+                if len(found) == len(expected)
+                else np.ones(1)
+            )
+            # No single place on an evidence map is as steady between processors as a verdict.
+            worst = float(off.max() if name in self.spec.tasks else off.mean())
+            if worst > reference.tolerance:
                 raise ModelError(
-                    f"{self.path}: its {task} outputs are off by {off:.2f} from those stored at export; "
+                    f"{self.path}: its {name} outputs are off by {worst:.2f} from those stored at export; "
                     "the file is damaged, or this onnxruntime computes it wrongly"
                 )
-
-
-def log_odds(probability: Floats) -> Floats:
-    clipped = np.minimum(np.maximum(probability, SUREST, dtype=np.float64), 1 - SUREST)
-    odds: Floats = np.log(clipped / (1 - clipped))
-    return odds
-
-
-def from_log_odds(odds: Floats | float) -> Floats:
-    probability: Floats = 0.5 + 0.5 * np.tanh(odds / 2)
-    return probability
 
 
 def _read(path: Path) -> bytes:

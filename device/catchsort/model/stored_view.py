@@ -39,7 +39,7 @@ def as_stored(view: View) -> StoredView:
         return view
     jpeg = encode_view(view)
     image = simplejpeg.decode_jpeg(jpeg, "BGR")
-    return StoredView(image, _read_outline(jpeg, image), jpeg)
+    return StoredView(image, read_outline(jpeg, image), jpeg)
 
 
 def encode_view(view: View) -> bytes:
@@ -60,10 +60,11 @@ def stored_outline(path: Path, image: Image) -> Mask | None:
     if max(image.shape[:2]) > LONGEST_SIDE:
         return None
     with path.open("rb") as file:
-        return _read_outline(file.read(_SEARCHED_BYTES), image)
+        return read_outline(file.read(_SEARCHED_BYTES), image)
 
 
-def _read_outline(jpeg: bytes, image: Image) -> Mask | None:
+def read_outline(jpeg: bytes, image: Image) -> Mask | None:
+    """The same from the file's bytes and its decoded picture."""
     segment, inflater = jpeg.partition(_NAME)[2], zlib.decompressobj()
     try:
         height, width, rows, columns = _SIZES.unpack_from(segment)
@@ -73,3 +74,6 @@ def _read_outline(jpeg: bytes, image: Image) -> Mask | None:
     if (height, width) != image.shape[:2] or not inflater.eof or not 0 < len(bits) == -(-rows * columns // 8):
         return None
     return 255 * np.unpackbits(np.frombuffer(bits, np.uint8), count=rows * columns).reshape(rows, columns)
+
+
+_read_outline = read_outline

@@ -10,7 +10,8 @@ import numpy as np
 from onnx import NodeProto, helper
 
 from catchsort.core.types import Floats
-from catchsort_export.int8.graph import Graph, Layer
+from catchsort_export.graph import Graph
+from catchsort_export.int8.layers import Layer, find_layers
 from catchsort_export.int8.observe import channel_peaks
 
 HEADROOM = 1.5
@@ -27,7 +28,7 @@ class Bundle:
 
 
 def equalise(graph: Graph, rows: Floats) -> None:
-    layers = {layer.name: layer for layer in graph.layers()}
+    layers = {layer.name: layer for layer in find_layers(graph)}
     bundles = _bundles(graph, layers)
     read = [[name for name in bundle.tensors if _feeds_layer(graph, name, layers)] for bundle in bundles]
     axes = {name: _axis(bundle) for bundle, names in zip(bundles, read, strict=True) for name in names}

@@ -3,13 +3,14 @@
 The narrow tensor between them is the one that 8 bits serve worst; joined, it never exists.
 """
 
-from catchsort_export.int8.graph import Graph, Layer, attribute
+from catchsort_export.graph import Graph, attribute
+from catchsort_export.int8.layers import Layer, find_layers
 
 MOST_GROWTH = 1.5
 
 
 def merge_pointwise(graph: Graph) -> None:
-    layers = {layer.name: layer for layer in graph.layers() if _is_pointwise(layer)}
+    layers = {layer.name: layer for layer in find_layers(graph) if _is_pointwise(layer)}
     for first in layers.values():
         following = graph.sole_consumer(first.name)
         second = None if following is None else layers.get(following.output[0])

@@ -10,7 +10,8 @@ from catchsort.core.session import open_session
 from catchsort.core.threads import usable_cores
 from catchsort.core.types import Floats
 from catchsort.model.spec import INPUT
-from catchsort_export.int8.graph import Graph, Layer, attribute
+from catchsort_export.graph import Graph, attribute
+from catchsort_export.int8.layers import Layer, find_layers
 
 BATCH = 4
 PLACES = 48
@@ -82,7 +83,7 @@ class Observed:
 def observe(graph: Graph, tensors: Sequence[str], rows: Floats, *, rough: bool = False) -> Observed:
     """The range of each of `tensors`, and the inputs of every layer."""
     rng = np.random.default_rng(0)
-    layers = graph.layers()
+    layers = find_layers(graph)
     inputs = {layer.name: Inputs(widest=0) if rough else Inputs() for layer in layers}
     ranges = dict.fromkeys(tensors, (0.0, 0.0))
     for values in probe(graph, [*tensors, *(layer.node.input[0] for layer in layers)], rows):

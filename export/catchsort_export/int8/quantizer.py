@@ -3,8 +3,9 @@
 import onnx
 
 from catchsort.core.types import Floats
+from catchsort_export.graph import Graph
 from catchsort_export.int8.equalise import equalise
-from catchsort_export.int8.graph import Graph
+from catchsort_export.int8.layers import find_layers
 from catchsort_export.int8.merge import merge_pointwise
 from catchsort_export.int8.observe import observe
 from catchsort_export.int8.rewrite import Plan, fixed_tensors, rewrite
@@ -17,7 +18,7 @@ class Quantizer:
         graph = Graph(model)
         merge_pointwise(graph)
         equalise(graph, rows)
-        self.layers = graph.layers()
+        self.layers = find_layers(graph)
         observed = observe(
             graph,
             fixed_tensors(graph, {layer.name for layer in self.layers}, products=True),

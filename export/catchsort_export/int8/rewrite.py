@@ -9,7 +9,8 @@ import onnx
 from onnx import NodeProto, TensorProto, helper
 
 from catchsort.model.spec import INPUT
-from catchsort_export.int8.graph import Graph, Layer
+from catchsort_export.graph import Graph
+from catchsort_export.int8.layers import Layer, find_layers
 from catchsort_export.int8.rounding import Rounded
 from catchsort_export.int8.stem import regroup_stem
 
@@ -62,18 +63,18 @@ class _Rewriter:
     ) -> None:
         self._graph, self._plan, self._weights, self._ranges = graph, plan, weights, ranges
         self._constant = graph.add_constant
-        self._nodes: list[NodeProto] = []
         self._scales: dict[str, tuple[float, int]] = {}
         self._ungrouped_shapes: dict[str, list[int]] = {}
 
     def run(self) -> onnx.ModelProto:
         graph = self._graph
         fixed = set(fixed_tensors(graph, self._plan.layers, products=self._plan.tensorrt))
+        layers = {layer.name: layer for layer in find_layers(graph) if layer.name in self._plan.layers}
+        absorbed = {layer.result for layer in layers.values()}
+        nodes, graph.nodes = graph.nodes, []
         if INPUT in fixed:
             self._fix(INPUT, NodeProto())
-        layers = {layer.name: layer for layer in graph.layers() if layer.name in self._plan.layers}
-        absorbed = {layer.result for layer in layers.values()}
-        for node in graph.nodes:
+        for node in nodes:
             tensor = node.output[0]
             if tensor in layers:
                 self._layer(layers[tensor])
@@ -81,16 +82,14 @@ class _Rewriter:
                 self._copy(node, [self._read(name) for name in node.input])
             if tensor in fixed:
                 self._fix(tensor, node)
-        graph.nodes = self._nodes
         return graph.to_model()
 
     def _emit(self, kind: str, inputs: list[str], output: str, **attributes: Any) -> str:
-        self._nodes.append(helper.make_node(kind, inputs, [output], **attributes))
-        return output
+        return self._graph.op(kind, *inputs, name=output, **attributes)
 
     def _copy(self, node: NodeProto, inputs: list[str]) -> None:
-        self._nodes.append(helper.make_node(node.op_type, inputs, node.output, domain=node.domain))
-        self._nodes[-1].attribute.extend(node.attribute)
+        self._graph.nodes.append(helper.make_node(node.op_type, inputs, node.output, domain=node.domain))
+        self._graph.nodes[-1].attribute.extend(node.attribute)
 
     def _read(self, tensor: str) -> str:
         return f"{tensor}/dq" if tensor in self._scales else tensor
@@ -167,7 +166,7 @@ class _Rewriter:
         """Scaled afresh for each input: the range after a GELU swings too far for one fixed scale."""
         name, source = layer.name, self._read(layer.node.input[0])
         levels, scale, zero = (f"{name}/x/{part}" for part in ("q", "scale", "zero"))
-        self._nodes.append(helper.make_node("DynamicQuantizeLinear", [source], [levels, scale, zero]))
+        self._graph.nodes.append(helper.make_node("DynamicQuantizeLinear", [source], [levels, scale, zero]))
         weight = self._constant(f"{name}/w", rounded.levels.T, np.int8)
         operands = [levels, weight, zero, self._constant(f"{name}/w/zero", 0, np.int8)]
         whole = self._emit("MatMulInteger", operands, f"{name}/whole")

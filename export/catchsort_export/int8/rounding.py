@@ -10,7 +10,7 @@ import numpy as np
 import scipy.linalg
 
 from catchsort.core.types import Floats
-from catchsort_export.int8.graph import Layer
+from catchsort_export.int8.layers import Layer
 from catchsort_export.int8.observe import Inputs
 
 PAIR_SAFE = 64

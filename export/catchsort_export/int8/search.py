@@ -1,18 +1,17 @@
 """Chooses what to quantize by measuring each choice: its speed and how many verdicts its noise would turn."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import onnx
-from onnx import helper
 
-from catchsort.core.types import Floats, Task
-from catchsort.model.runtime import Model, log_odds
-from catchsort.model.spec import Target
-from catchsort_export.int8.graph import Graph
+from catchsort.core.types import LABELS, Floats, Task
+from catchsort.model.runtime import Model
+from catchsort.model.spec import Target, output_name
+from catchsort_export.graph import Graph
 from catchsort_export.int8.quantizer import Quantizer
 from catchsort_export.int8.rewrite import Plan
 from catchsort_export.verify import Trial, milliseconds
@@ -76,7 +75,7 @@ class Search:
 
         def noise_per_layer(block: frozenset[str]) -> float:
             errors = few.errors(self._load(self._quantizer.quantize(self._plan(block))))
-            return float(sum(error.var() for error in errors.values() if len(error))) / len(block)
+            return float(sum(error.var(axis=0).sum() for error in errors.values() if len(error))) / len(block)
 
         return sorted(blocks, key=noise_per_layer, reverse=True)
 
@@ -88,11 +87,12 @@ class Search:
         graph = self._quantizer.quantize(plan)
         model = self._load(graph)
         errors = {task: error for task, error in self._trial.errors(model).items() if len(error)}
-        drift = {task: float(np.median(error)) for task, error in errors.items()}
-        risk = max(_risk(log_odds(self._trial.labelled(task)), errors[task] - drift[task]) for task in errors)
+        drift = {task: np.median(error, axis=0) for task, error in errors.items()}
+        odds = self._trial.expected_odds(model)
+        risk = max(self._trial.risk(task, errors[task] - drift[task], odds[task]) for task in errors)
         time = milliseconds([model], self._trial.rows)[0]
         total = len(self._quantizer.layers)
-        log.info(
+        log.debug(
             "%d of %d layers in INT8: %.2f ms, about %.1f%% of verdicts would turn",
             len(names),
             total,
@@ -102,23 +102,17 @@ class Search:
         return Candidate(_without_drift(graph, drift), plan, total, risk, time)
 
 
-def _risk(odds: Floats, errors: Floats) -> float:
-    """Every error tried on every view, which is far steadier than counting the few that did turn."""
-    return float(np.mean((odds[:, None] + errors >= 0) != (odds[:, None] >= 0)))
-
-
-def _without_drift(model: onnx.ModelProto, drift: dict[Task, float]) -> onnx.ModelProto:
-    """Rounding shifts all log odds a little alike. p / (p + (1 - p) e^drift) shifts them back."""
+def _without_drift(model: onnx.ModelProto, drift: dict[Task, Floats]) -> onnx.ModelProto:
+    """Rounding shifts all log odds a little alike. Weighing each class by e^-drift shifts them back."""
     graph = Graph(model)
     for task, shift in drift.items():
-        for node in graph.nodes:
-            for names in (node.input, node.output):
-                names[:] = [f"{task}/raw" if name == task else name for name in names]
-        factor = np.exp(shift)
-        steps: Sequence[tuple[str, list[str], str]] = [
-            ("Mul", [f"{task}/raw", graph.add_constant(f"{task}/slope", 1 - factor)], f"{task}/part"),
-            ("Add", [f"{task}/part", graph.add_constant(f"{task}/factor", factor)], f"{task}/total"),
-            ("Div", [f"{task}/raw", f"{task}/total"], task),
-        ]
-        graph.nodes += [helper.make_node(kind, inputs, [output]) for kind, inputs, output in steps]
+        name = output_name(task)
+        graph.rename(name, raw := f"{name}/raw")
+        if task in LABELS:
+            factor = float(np.exp(shift[1] - shift[0]))
+            share, total = raw, graph.op("Add", graph.op("Mul", raw, 1 - factor), factor)
+        else:
+            share = graph.op("Mul", raw, np.exp(-shift))
+            total = graph.op("ReduceSum", share, [1])
+        graph.op("Div", share, total, name=name)
     return graph.to_model()

@@ -7,10 +7,10 @@ without moving a byte, and the convolution is the same one with its weights laid
 from dataclasses import dataclass
 
 import numpy as np
-from onnx import NodeProto
 
 from catchsort.model.spec import INPUT
-from catchsort_export.int8.graph import Graph, Layer, attribute
+from catchsort_export.graph import Graph, attribute
+from catchsort_export.int8.layers import Layer
 from catchsort_export.int8.rounding import Rounded
 
 GROUP = 4
@@ -53,14 +53,17 @@ def regroup_stem(layer: Layer, rounded: Rounded) -> Stem | None:
 
 
 def _pixel_scaling(graph: Graph, tensor: str) -> tuple[float, int] | None:
+    kinds: list[str] = []
     constants = []
-    for kind in ("Mul", "Sub", "Cast", "Transpose"):
-        node = graph.producer.get(tensor, NodeProto())
-        if node.op_type != kind or attribute(node, "perm", [0, 3, 1, 2]) != [0, 3, 1, 2]:
+    while (node := graph.producer.get(tensor)) is not None and len(kinds) < 4:
+        if attribute(node, "perm", [0, 3, 1, 2]) != [0, 3, 1, 2]:
             return None
+        kinds.append(node.op_type)
         constants += [graph.constants.get(name, np.empty(0)) for name in node.input[1:]]
         tensor = node.input[0]
+    if tensor != INPUT or kinds[:2] != ["Mul", "Sub"] or set(kinds[2:]) != {"Cast", "Transpose"}:
+        return None
     scale, zero = constants
-    if tensor != INPUT or scale.size != 1 or zero.size != 1 or zero.item() not in range(256):
+    if scale.size != 1 or zero.size != 1 or zero.item() not in range(256):
         return None
     return scale.item(), int(zero.item())

@@ -5,7 +5,8 @@ import pytest
 from catchsort.core.errors import ModelError
 from catchsort.core.types import View
 from catchsort.model import DEMO_MODEL
-from catchsort.model.judge import Judge, decide
+from catchsort.model.calls import decide
+from catchsort.model.judge import Judge
 from catchsort.model.spec import TaskSpec
 from catchsort.simulator.crayfish import draw_crayfish
 from tests.support.animals import BLUE, GREEN, RED, animal
@@ -70,6 +71,33 @@ def test_two_models_for_one_task_are_refused(tmp_path):
     path = colour_model(tmp_path / "m.onnx", tasks=("health",))
     with pytest.raises(ModelError, match="one for health and one for sex"):
         Judge.load([path, path])
+
+
+def test_a_further_task_names_its_class_only_when_sure(tmp_path):
+    judge = Judge.load([colour_model(tmp_path / "m.onnx", tasks=("health", "colour"))])
+    sure, unsure = (judge.judge([animal(colour)]).fields() for colour in (BLUE, (200, 200, 20)))
+    assert (sure["colour"], sure["lane"], unsure["colour"]) == ("blue", "pass", "unknown")
+    assert sure["colour_p"] > 0.8 > unsure["colour_p"] > 0.4
+
+
+def test_three_models_share_three_tasks(tmp_path):
+    paths = {
+        task: colour_model(tmp_path / f"{task}.onnx", tasks=(task,)) for task in ("colour", "sex", "health")
+    }
+    verdict = Judge.load(list(paths.values())).judge([animal(RED)])
+    assert [verdict[task].label for task in paths] == ["red", "male", "sick"]
+
+
+def test_a_view_of_several_animals_never_passes(tmp_path):
+    judge = Judge.load([colour_model(tmp_path / "m.onnx", guard_limits={"clump": 0.5})])
+    several, one = (judge.judge([animal(colour)]) for colour in ((235, 245, 235), GREEN))
+    assert (several["health"].label, several.doubt, several.lane, several.reason) == (
+        "healthy",
+        "clump",
+        "check",
+        "clump",
+    )
+    assert (one.doubt, one.lane) == (None, "pass")
 
 
 @pytest.fixture(scope="module")

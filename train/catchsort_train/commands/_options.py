@@ -2,15 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from catchsort.data.options import map_option
-
-if TYPE_CHECKING:
-    from catchsort_train.fitting import FitOptions
-    from catchsort_train.study import Study
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -22,6 +18,13 @@ def comma_list(ctx: click.Context, option: click.Parameter, values: tuple[str, .
 
 _OPTIONS = [
     click.argument("data", nargs=-1, required=True, type=Path),
+    click.option(
+        "--task",
+        "tasks",
+        metavar="COLUMN",
+        multiple=True,
+        help="Also learn this column of labels, or a level of folders, with any classes. May be repeated.",
+    ),
     click.option(
         "--epochs", type=click.IntRange(1, 10_000), help="Passes over the data; by default the recipe's."
     ),
@@ -54,7 +57,7 @@ _OPTIONS = [
     click.option("--from-scratch", is_flag=True, help="Start without pretrained weights."),
     click.option("--frozen", is_flag=True, help="For resnet50-rf: use the pretrained features as they are."),
     click.option("--augment/--no-augment", default=True, help="Learn from altered copies of the photos too."),
-    click.option("--search/--no-search", default=True, help="Choose a head's settings over 10 inner folds."),
+    click.option("--search/--no-search", default=True, help="Choose a head's settings by cross-validation."),
     click.option(
         "--kernel",
         type=click.Choice(["linear", "polynomial", "gaussian", "sigmoid"]),
@@ -89,16 +92,3 @@ def study_options(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
-
-
-def read_choices(choices: dict[str, Any]) -> tuple["Study", "FitOptions"]:
-    from dataclasses import fields
-
-    from catchsort_train.fitting import FitOptions
-    from catchsort_train.study import Study
-
-    about_data = {field.name for field in fields(Study)}
-    return (
-        Study(**{name: value for name, value in choices.items() if name in about_data}),
-        FitOptions(**{name: value for name, value in choices.items() if name not in about_data}),
-    )

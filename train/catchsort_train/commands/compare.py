@@ -8,7 +8,7 @@ import click
 
 from catchsort.commands._options import json_option
 from catchsort.core.errors import ModelError
-from catchsort_train.commands._options import comma_list, read_choices, study_options
+from catchsort_train.commands._options import comma_list, study_options
 
 QUICK_RECIPES = ("fast", "ae-kan", "ae-svm", "texture-svm")
 
@@ -22,7 +22,8 @@ QUICK_RECIPES = ("fast", "ae-kan", "ae-svm", "texture-svm")
     metavar="NAME,...",
     multiple=True,
     callback=comma_list,
-    help=f"Recipes, or patterns such as 'ae-*'. By default {', '.join(QUICK_RECIPES)}; for a table, all.",
+    help="Recipes, or patterns such as 'ae-*'. A network may end in +scratch, +sgd or +adamw. "
+    f"By default {', '.join(QUICK_RECIPES)}; for a table, all.",
 )
 @click.option(
     "--folds", type=click.IntRange(1, 10), help="Score only the first so many folds; by default all."
@@ -35,10 +36,12 @@ def compare(out: Path, patterns: tuple[str, ...], folds: int | None, as_json: bo
     Repeat the command to resume it, or to add recipes. A recipe whose weights cannot be had is left
     unscored, the others go on, and the exit status is 1.
     """
+    from catchsort_train.api import read_choices
     from catchsort_train.report.write import comparison_text, write_report
 
     study, options = read_choices(choices)
     quick = [name for name in QUICK_RECIPES if name != "fast" or study.protocol != "paper"]
+    quick = ["fast"] if study.tasks else quick
     trials, unscored = [], {}
     for recipe in study.recipes(patterns or (["*"] if study.label else quick)):
         try:

@@ -1,13 +1,13 @@
 """A backbone with a linear head for each task."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Mapping
+from itertools import accumulate, pairwise
 
 import torch
 from torch import Tensor, nn
 
-from catchsort.core.types import Task
 from catchsort_train.network.backbones import Backbone
+from catchsort_train.network.surgery import Shortened
 
 DROPOUT = 0.2
 NARROW = 64
@@ -17,19 +17,28 @@ CENTRE, GAIN = 114.0, 1 / 58
 
 
 class Classifier(nn.Module):
-    """From uint8 BGR pixels to the log odds of each task."""
+    """From uint8 BGR pixels to log odds. `heads` gives each head's number of columns: 1 for a yes or no."""
 
-    def __init__(self, backbone: Backbone, tasks: Sequence[Task], frozen_through: str | None = None) -> None:
+    def __init__(
+        self, backbone: Backbone, heads: Mapping[str, int], frozen_through: str | None = None
+    ) -> None:
         super().__init__()
-        self.tasks = tuple(tasks)
+        ends = accumulate(heads.values())
+        self.columns = {
+            name: slice(end - width, end) for (name, width), end in zip(heads.items(), ends, strict=True)
+        }
         self.backbone = backbone.module
         _take_raw_pixels(backbone)
         self.standardise = nn.BatchNorm1d(backbone.channels, affine=False)
         self.dropout = nn.Dropout(DROPOUT)
-        self.heads = nn.Linear(backbone.channels, len(tasks))
+        self.heads = nn.Linear(backbone.channels, sum(heads.values()))
         nn.init.zeros_(self.heads.weight)
         nn.init.zeros_(self.heads.bias)
         self._frozen = _layers_through(self.backbone, frozen_through) if frozen_through else []
+        self.front_groups = 0
+        """The frozen groups of blocks that `front` runs; 0 if this backbone cannot run them apart."""
+        if isinstance(self.backbone, Shortened):
+            self.front_groups = sum(group in self._frozen for group in self.backbone.blocks)
         for layer in self._frozen:
             _fold_batch_norms(layer)
         for layer in self._frozen:
@@ -47,31 +56,47 @@ class Classifier(nn.Module):
         return self
 
     def _shake(self, block: nn.Module, inputs: object, output: Tensor) -> Tensor:
-        """Noise on the narrow tensors that INT8 serves worst, so that the network learns to ignore it."""
-        if not self.training or output.shape[1] > NARROW:
-            return output
-        spread = output.detach()[..., ::4, ::4].float().std((0, 2, 3), keepdim=True).to(output.dtype)
-        # One field serves the whole batch: drawing it costs more than adding it.
-        noise = torch.empty_like(output[:1]).uniform_(-SHAKE, SHAKE)
-        shift = torch.empty_like(output[..., :1, :1]).uniform_(-SHAKE / 4, SHAKE / 4)
-        return (output + noise * spread).add_(shift * spread)
+        return _shaken(output) if self.training and output.shape[1] <= NARROW else output
 
-    def maps(self, pixels: Tensor) -> list[Tensor]:
+    def front(self, pixels: Tensor) -> Tensor:
+        """What the frozen groups make of the pixels. The other methods take this in place of pixels."""
+        assert isinstance(self.backbone, Shortened)
+        return self.backbone.through(_scaled(pixels), self.front_groups)
+
+    def maps(self, source: Tensor) -> list[Tensor]:
         """Each stage's feature map."""
-        maps: list[Tensor] = self.backbone((pixels.permute(0, 3, 1, 2).float() - CENTRE) * GAIN)
-        return maps
+        if source.dtype == torch.uint8:
+            maps: list[Tensor] = self.backbone(_scaled(source))
+            return maps
+        assert isinstance(self.backbone, Shortened)
+        features = source.float().contiguous(memory_format=torch.channels_last)
+        return self.backbone.after(_shaken(features) if self.training else features, self.front_groups)
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        pooled = self.maps(pixels)[-1].float().mean((2, 3))
-        with torch.autocast(pixels.device.type, enabled=False):
+    def forward(self, source: Tensor) -> Tensor:
+        pooled = self.maps(source)[-1].float().mean((2, 3))
+        with torch.autocast(source.device.type, enabled=False):
             odds: Tensor = self.heads(self.dropout(self.standardise(pooled)))
         return odds
 
     def folded_heads(self) -> tuple[Tensor, Tensor]:
-        """Weights (features x tasks) and biases that act on raw features, pooled or at one place."""
+        """Weights (features x columns) and biases that act on raw features, pooled or at one place."""
         assert self.standardise.running_var is not None and self.standardise.running_mean is not None
         weight = (self.heads.weight * (self.standardise.running_var + self.standardise.eps).rsqrt()).T
         return weight.detach(), (self.heads.bias - self.standardise.running_mean @ weight).detach()
+
+
+def _scaled(pixels: Tensor) -> Tensor:
+    # The cast comes first, since TensorRT takes uint8 only as a graph's input.
+    return (pixels.float().permute(0, 3, 1, 2) - CENTRE) * GAIN
+
+
+def _shaken(features: Tensor) -> Tensor:
+    """Noise on the narrow tensors that INT8 serves worst, so that the network learns to ignore it."""
+    spread = features.detach()[..., ::4, ::4].float().std((0, 2, 3), keepdim=True).to(features.dtype)
+    # One field serves the whole batch: drawing it costs more than adding it.
+    noise = torch.empty_like(features[:1]).uniform_(-SHAKE, SHAKE)
+    shift = torch.empty_like(features[..., :1, :1]).uniform_(-SHAKE / 4, SHAKE / 4)
+    return (features + noise * spread).add_(shift * spread)
 
 
 @torch.no_grad()

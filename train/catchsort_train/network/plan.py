@@ -27,6 +27,9 @@ class NetworkPlan:
     """Keeps only so many of MobileNetV2's groups of blocks. The last tell objects apart, not their skin."""
     silu: bool = False
     """Fine-tunes with the sigmoid form of GELU."""
+    cross_fitted: bool = False
+    guarded: bool = False
+    """It also learns from the aids, and to tell one animal from several and from other things."""
 
     def load(self, weights: Path | None, *, pretrained: bool) -> "Backbone":
         from catchsort_train.network.backbones import load_backbone

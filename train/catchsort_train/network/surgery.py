@@ -16,7 +16,7 @@ GELU_SLOPE = 1.77
 
 def shortened(backbone: Backbone, groups: int) -> Backbone:
     """A MobileNetV2 that ends where the block after its first `groups` of blocks has widened its input."""
-    module = _Shortened(backbone.module, groups)
+    module = Shortened(backbone.module, groups)
     return replace(backbone, module=module, channels=module.channels)
 
 
@@ -42,7 +42,9 @@ def fold_layer_scales(network: nn.Module) -> None:
             block.gamma = None
 
 
-class _Shortened(nn.Module):
+class Shortened(nn.Module):
+    """Its first groups can run apart from the rest, so that what they make of a view can be kept."""
+
     def __init__(self, network: Any, groups: int) -> None:
         super().__init__()
         following = network.blocks[groups][0]
@@ -52,7 +54,17 @@ class _Shortened(nn.Module):
         self.channels: int = following.conv_pw.out_channels
 
     def forward(self, pixels: torch.Tensor) -> list[torch.Tensor]:
-        maps = [self.stem(pixels)]
-        for stage in (*self.blocks, self.widen):
+        return self.after(self.through(pixels, 1), 1)
+
+    def through(self, pixels: torch.Tensor, groups: int) -> torch.Tensor:
+        features: torch.Tensor = self.stem(pixels)
+        for group in self.blocks[:groups]:
+            features = group(features)
+        return features
+
+    def after(self, features: torch.Tensor, groups: int) -> list[torch.Tensor]:
+        """These features, and the map of each later stage."""
+        maps = [features]
+        for stage in (*self.blocks[groups:], self.widen):
             maps.append(stage(maps[-1]))
-        return maps[1:]
+        return maps

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import stats
 
 from catchsort.core.types import Floats
-from catchsort.model.metrics import METRICS, per_animal, score
+from catchsort.model.metrics import METRICS, animal_rows, per_animal, score
+from catchsort.model.prediction import likeliest
 
 RESAMPLES = 1000
 SIGNIFICANCE = 0.05
@@ -23,14 +24,15 @@ class Predictions:
     units: Floats
     """One number for all that depend on each other: an animal's photos, or copies of one photo."""
 
-    def pooled(self) -> "Predictions":
-        """One prediction for each unit and label."""
-        keys = np.unique(2 * self.units + self.truth, return_inverse=True)
-        return Predictions(*per_animal(self.truth, self.probability, keys[1].tolist()), keys[0] // 2)
+    def pooled(self, animals: Floats | None = None) -> "Predictions":
+        """One prediction for each label of each unit, or of each of these animals."""
+        animals = self.units if animals is None else animals
+        first = animal_rows(self.truth, animals)[0]
+        return Predictions(*per_animal(self.truth, self.probability, animals), self.units[first])
 
     @property
     def right(self) -> Floats:
-        return np.asarray((self.probability >= 0.5) == self.truth)
+        return np.asarray(likeliest(self.probability) == self.truth)
 
 
 @dataclass(frozen=True)
@@ -62,14 +64,17 @@ def intervals(predictions: Predictions) -> dict[str, tuple[float, float] | None]
     if not len(known):
         return dict.fromkeys(METRICS)
     size = round(len(units) / len(known))
-    truth = np.append(predictions.truth, np.repeat([0, 0, 1, 1], size))
-    probability = np.append(predictions.probability, np.repeat([0.0, 1, 0, 1], size))
-    units = np.append(units, np.repeat(len(known) + np.arange(4), size))
+    kinds, calls = _kinds_of_animal(predictions.probability)
+    truth = np.append(predictions.truth, np.repeat(kinds, size))
+    probability = np.concatenate([predictions.probability, np.repeat(calls, size, axis=0)])
+    units = np.append(units, np.repeat(len(known) + np.arange(len(kinds)), size))
     rng = np.random.default_rng(0)
     drawn = []
     for _ in range(RESAMPLES):
         times = np.bincount(rng.integers(len(known), size=len(known)), minlength=len(known))
-        chosen = np.repeat(np.arange(len(units)), np.append(times, rng.poisson(0.5, 4))[units])
+        chosen = np.repeat(
+            np.arange(len(units)), np.append(times, rng.poisson(2 / len(kinds), len(kinds)))[units]
+        )
         drawn.append(score(truth[chosen], probability[chosen]))
     found: dict[str, tuple[float, float] | None] = dict.fromkeys(METRICS)
     for metric in METRICS:
@@ -78,6 +83,14 @@ def intervals(predictions: Predictions) -> dict[str, tuple[float, float] | None]
             low, high = np.quantile(values, [0.025, 0.975])
             found[metric] = min(float(low), value), max(float(high), value)
     return found
+
+
+def _kinds_of_animal(like: Floats) -> tuple[Floats, Floats]:
+    """Truth and probability of one animal of each class that is called rightly, and one that is not."""
+    classes = like.shape[1] if like.ndim == 2 else 2
+    truth = np.repeat(np.arange(classes), 2)
+    called = (truth + np.arange(2 * classes) % 2) % classes
+    return truth, np.eye(classes)[called] if like.ndim == 2 else called.astype(float)
 
 
 def mcnemar(only_first: int, only_second: int) -> float:

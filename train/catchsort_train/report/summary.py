@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from catchsort.core.types import LABELS, Task
-from catchsort.model.metrics import Scores, per_animal, score
-from catchsort.model.scoring import shows
+from catchsort.core.types import Task
+from catchsort.model.metrics import Scores, score
+from catchsort.model.prediction import likeliest
+from catchsort.model.scoring import NO_LABEL
+from catchsort_export.assessment import Assessment
 from catchsort_export.thresholds import SURE
-from catchsort_train.cost import Cost
-from catchsort_train.pipeline import Outcome
 from catchsort_train.report.statistics import PairTest, Predictions, compare_pairs, intervals
+from catchsort_train.runs.cost import Cost
+from catchsort_train.runs.outcome import Outcome
 from catchsort_train.study import Trial
 
 WORST = 12
@@ -37,6 +40,7 @@ class Mistake:
     file: str
     line: str | None
     truth: str
+    called: str
     probability: float
     """Of the wrong label."""
 
@@ -71,7 +75,7 @@ class Result:
 
 @dataclass(frozen=True)
 class TaskReport:
-    labels: tuple[str, str]
+    labels: tuple[str, ...]
     recipes: dict[str, Result]
     """Best first."""
     tests: list[PairTest]
@@ -81,6 +85,10 @@ class TaskReport:
 
 @dataclass(frozen=True)
 class Report:
+    version: str
+    seed: int
+    options: dict[str, dict[str, Any]]
+    """For each recipe, all the choices that it was trained with."""
     data: list[str]
     split: str
     notes: list[str]
@@ -88,6 +96,8 @@ class Report:
     export: dict[str, Cost]
     unscored: dict[str, str]
     """Why each recipe that is missing could not be trained."""
+    assessment: Assessment | None
+    """For a single run: what it will do at the default miss rate."""
 
 
 def summarise(task: Task, trials: Sequence[Trial]) -> TaskReport:
@@ -96,17 +106,18 @@ def summarise(task: Task, trials: Sequence[Trial]) -> TaskReport:
     predictions = {trial.recipe: _predictions(trial.outcome, task) for trial in trials}
     tests = compare_pairs({name: predictions[name] for name in results})
     costs = {trial.recipe: trial.cost for trial in trials}
-    return TaskReport(LABELS[task], results, tests, *recommend(results, tests, costs))
+    labels = trials[0].outcome.tasks[task].labels
+    return TaskReport(labels, results, tests, *recommend(results, tests, costs, chance=1 / len(labels)))
 
 
 def recommend(
-    results: dict[str, Result], tests: Sequence[PairTest], costs: dict[str, Cost]
+    results: dict[str, Result], tests: Sequence[PairTest], costs: dict[str, Cost], chance: float
 ) -> tuple[str | None, str]:
     """The recipe to deploy, if any, and why. `results` has the best first."""
     best, top = next(iter(results.items()))
     low, high = top.interval
     figure = f"a balanced accuracy of {top.headline:.2f} per animal (95% interval {low:.2f} to {high:.2f})"
-    if low <= 0.5:
+    if low <= chance:
         return (
             None,
             f"Do not deploy yet: {best} has {figure}, which could be chance. More animals would tell.",
@@ -131,43 +142,30 @@ def recommend(
     return chosen, advice
 
 
-def _scored(outcome: Outcome, task: Task) -> list[int]:
-    shown_in = outcome.sex_views if task == "sex" else ()
-    return [
-        index
-        for index, sample in enumerate(outcome.samples)
-        if task in sample.labels and shows(sample, shown_in)
-    ]
-
-
 def _predictions(outcome: Outcome, task: Task) -> Predictions:
-    scored = _scored(outcome, task)
-    truth = np.array([outcome.samples[index].labels[task] for index in scored], int)
-    return Predictions(truth, outcome.probability[task][scored], outcome.groups[scored])
+    truth = outcome.truth(task)
+    scored = truth != NO_LABEL
+    return Predictions(truth[scored], outcome.probability[task][scored], outcome.groups[scored])
 
 
 def _result(trial: Trial, task: Task) -> Result:
     outcome, single = trial.outcome, _predictions(trial.outcome, task)
-    samples = [outcome.samples[index] for index in _scored(outcome, task)]
-    animals = [sample.animal for sample in samples]
-    ids = np.unique(np.array(animals, str), return_inverse=True)[1]
-    first = np.unique(2 * ids + single.truth, return_index=True)[1]
-    pooled = Predictions(*per_animal(single.truth, single.probability, animals), single.units[first])
-    wrongness = np.abs(single.probability - single.truth)
-    worst = [index for index in np.argsort(-wrongness)[:WORST] if not single.right[index]]
+    animals = np.array([sample.animal for sample in outcome.samples])[outcome.truth(task) != NO_LABEL]
+    classes = len(outcome.tasks[task].labels)
     return Result(
-        levels={outcome.item: _level(single), "animal": _level(pooled)},
+        levels={outcome.item: _level(single, classes), "animal": _level(single.pooled(animals), classes)},
         views={name: scores for name, scores in outcome.scores[task].items() if name.startswith("view ")},
-        as_published=_level(_predictions(trial.as_published, task)) if trial.as_published else None,
+        as_published=_level(_predictions(trial.as_published, task), classes) if trial.as_published else None,
         trades=_trades(single) if task == "health" else [],
         mistakes=[
             Mistake(
-                str(samples[index].path),
-                samples[index].columns["line"] if outcome.item == "row" else None,
-                LABELS[task][single.truth[index]],
-                round(float(wrongness[index]), 4),
+                str(one.sample.path),
+                one.sample.columns["line"] if outcome.item == "row" else None,
+                one.label,
+                one.suggested,
+                one.probability,
             )
-            for index in worst
+            for one in outcome.mistakes(task)[:WORST]
         ],
     )
 
@@ -184,14 +182,13 @@ def _trades(predictions: Predictions) -> list[Trade]:
     return [Trade(*(round(float(share.mean()), 4) for share in own)) for own in shares]
 
 
-def _level(predictions: Predictions) -> Level:
-    confusion = np.bincount(2 * predictions.truth + (predictions.probability >= 0.5), minlength=4).reshape(
-        2, 2
+def _level(predictions: Predictions, classes: int) -> Level:
+    truth, probability = predictions.truth, predictions.probability
+    confusion = np.bincount(classes * truth + likeliest(probability), minlength=classes**2).reshape(
+        classes, classes
     )
     roc = None
-    if confusion.sum(axis=1).all():
-        false, true, _ = roc_curve(predictions.truth, predictions.probability)
+    if probability.ndim == 1 and confusion.sum(axis=1).all():
+        false, true, _ = roc_curve(truth, probability)
         roc = false.round(4).tolist(), true.round(4).tolist()
-    return Level(
-        score(predictions.truth, predictions.probability), intervals(predictions), confusion.tolist(), roc
-    )
+    return Level(score(truth, probability), intervals(predictions), confusion.tolist(), roc)

@@ -1,0 +1,1 @@
+"""One training run: fitting, scoring, and the folder that it leaves."""
