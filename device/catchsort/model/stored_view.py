@@ -74,6 +74,3 @@ def read_outline(jpeg: bytes, image: Image) -> Mask | None:
     if (height, width) != image.shape[:2] or not inflater.eof or not 0 < len(bits) == -(-rows * columns // 8):
         return None
     return 255 * np.unpackbits(np.frombuffer(bits, np.uint8), count=rows * columns).reshape(rows, columns)
-
-
-_read_outline = read_outline
