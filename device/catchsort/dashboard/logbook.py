@@ -63,8 +63,8 @@ def note_warnings(db: sqlite3.Connection, lot: int, warnings: Sequence[str]) -> 
 
 def note_totals(db: sqlite3.Connection, lot: int, stream: int, totals: Totals) -> None:
     db.execute(
-        "INSERT INTO reported VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
-        " SET total = excluded.total, last_seq = excluded.last_seq WHERE excluded.total > total",
-        (lot, stream, totals.total, totals.last_seq),
+        "INSERT INTO reported VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET total = excluded.total,"
+        " last_seq = excluded.last_seq, last_id = excluded.last_id WHERE excluded.total > total",
+        (lot, stream, totals.total, totals.last_seq, totals.last_id),
     )
     note_warnings(db, lot, totals.count_warnings)

@@ -121,7 +121,8 @@ ALTER TABLE new_lots RENAME TO lots;
 CREATE INDEX lots_by_time ON lots (ended);
 CREATE INDEX lots_by_tank ON lots (tank, ended);
 CREATE TABLE reported (  -- a station's own count of a lot
-    lot INTEGER, stream INTEGER, total INTEGER NOT NULL, last_seq INTEGER NOT NULL, PRIMARY KEY (lot, stream)
+    lot INTEGER, stream INTEGER, total INTEGER NOT NULL, last_seq INTEGER NOT NULL, last_id TEXT,
+    PRIMARY KEY (lot, stream)
 ) WITHOUT ROWID;
 CREATE TABLE count_warnings (
     lot INTEGER, gist TEXT, text TEXT NOT NULL, PRIMARY KEY (lot, gist)

@@ -90,7 +90,13 @@ class Lots:
         awaited = absent = unheld_of_reported = 0
         query = "SELECT stream, last_seq FROM reported WHERE lot = ?"
         reported_upto = {row["stream"]: row["last_seq"] for row in self._database.rows(query, (lot.id,))}
-        for row in self._database.rows("SELECT * FROM streams WHERE station = ?", (lot.station,)):
+        # A stream whose last animal came in a later one was renamed, and that one answers for its numbers.
+        query = (
+            "SELECT * FROM streams WHERE station = ? AND id NOT IN (SELECT r.stream FROM reported r"
+            " JOIN events e ON e.id = r.last_id AND e.seq = r.last_seq AND e.stream > r.stream"
+            " WHERE r.lot = ?)"
+        )
+        for row in self._database.rows(query, (lot.station, lot.id)):
             stream = Stream.from_row(row)
             unheld_of_reported += size(stream.held.gaps(reported_upto.get(stream.id, 0)))
             part = "FROM events WHERE lot = ?1 AND stream = ?2"
