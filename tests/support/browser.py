@@ -20,3 +20,24 @@ def chromium():
         playwright.chromium.launch(executable_path=program, args=FLAGS) as browser,
     ):
         yield browser
+
+
+def count(tab, name):
+    return tab.locator(f'[data-count="{name}"]')
+
+
+def control(tab, name):
+    return tab.get_by_role("button", name=name).or_(tab.get_by_role("link", name=name)).first
+
+
+def press(tab, name):
+    control(tab, name).click()
+
+
+def double_tap(tab, name, gap_ms):
+    """Two taps on one spot, whatever is there by the second."""
+    control(tab, name).hover()
+    for wait in (gap_ms, 0):
+        tab.mouse.down()
+        tab.mouse.up()
+        tab.wait_for_timeout(wait)

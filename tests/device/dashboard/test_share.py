@@ -114,3 +114,11 @@ def test_the_interval_with_labels_covers_the_truth(truth):
         ).share()
         covered += share.low <= sick.mean() <= share.high
     assert covered / 300 >= 0.93
+
+
+def test_a_few_labels_that_contradict_the_model_widen_its_range_and_many_replace_it():
+    def share(*pair):
+        return Evidence(2000, 2000, 280, [(2000, RATES)], Labelled(every=pair, random=pair)).share()
+
+    assert share(6, 2).value == pytest.approx(0.05) and share(6, 2).high > 0.75
+    assert share(900, 900).low > 0.45

@@ -130,7 +130,7 @@ class Watch:
         if (score := self._lots.accuracy.health_score(status.health_model or "")).promise_broken:
             found["misses"] = (
                 f"The model let through {score.missed} of {score.sick} animals that were labelled sick,"
-                f" though it promised at most {score.promised:.0%}. Teach it again."
+                f" though it promised at most {100 * (score.promised or 0):g}%. Teach it again."
             )
         return found
 

@@ -150,12 +150,18 @@ def mixed_rates(judges: Judges, z: float = REPORT.model) -> tuple[Bounds, Bounds
 
 
 def _joined(estimates: Sequence[Bounds]) -> Bounds:
-    """What all allow, around the most exact value. Where two disagree, the later is more direct."""
+    """The range that all allow, around the most exact value. The later ones rest on labels.
+
+    Labels that contradict the model replace it if they are the more exact. Until then either may be right.
+    """
     joined = estimates[0]
     for other in estimates[1:]:
-        low, high = max(joined.low, other.low), min(joined.high, other.high)
-        value = min(joined, other, key=lambda each: each.high - each.low).value
-        joined = Bounds(min(high, max(low, value)), low, high) if low <= high else other
+        exact = min(joined, other, key=lambda each: each.high - each.low)
+        lows, highs = (joined.low, other.low), (joined.high, other.high)
+        if joined.low <= other.value <= joined.high or other.low <= joined.value <= other.high:
+            joined = Bounds(min(*highs, max(*lows, exact.value)), max(lows), min(highs))
+        else:
+            joined = other if exact is other else Bounds(joined.value, min(lows), max(highs))
     return joined
 
 

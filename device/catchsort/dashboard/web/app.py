@@ -17,6 +17,7 @@ from catchsort.dashboard.web import (
     reports,
     review,
     setup,
+    table,
     teaching,
     tools,
 )
@@ -24,7 +25,7 @@ from catchsort.dashboard.web.context import services
 from catchsort.dashboard.web.guard import Access
 from catchsort.dashboard.web.refusals import Refusals
 
-PAGES = live, alarms, lots, reports, animals, review, setup, models, teaching, tools
+PAGES = live, table, alarms, lots, reports, animals, review, setup, models, teaching, tools
 
 
 class RowId(IntegerConverter):

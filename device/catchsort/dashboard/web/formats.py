@@ -37,6 +37,11 @@ def percent(share: float | None) -> str:
     return f"{share:.1%}" if 0.0005 <= share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
+def level(share: float) -> str:
+    """A share that someone chose, as they typed it."""
+    return f"{100 * share:g}%"
+
+
 def interval(bounds: Bounds) -> str:
     """Rounded outwards."""
     return f"{math.floor(round(100 * bounds.low, 6))} to {math.ceil(round(100 * bounds.high, 6))}%"
@@ -70,5 +75,5 @@ def rows(counts: Counter[str], always: Sequence[str] = ()) -> list[tuple[str, in
 
 FILTERS = {
     function.__name__: function
-    for function in (number, amount, place, task_title, percent, interval, moment, ago, rows)
+    for function in (number, amount, place, task_title, percent, level, interval, moment, ago, rows)
 }
