@@ -1,11 +1,12 @@
 """Fills a dashboard's database with five million events, copied in SQL from a thousand stored normally.
 
-Half are in the first station's current lot and half in 2,500 lots of the others. There are 100,000 photos,
-a fifth of them labelled.
+Half are in the first station's current lot, and half in 2,500 lots of the others, in 20 tanks. There are
+100,000 photos, a fifth of them labelled.
 """
 
 import random
 
+from catchsort.dashboard import photos
 from catchsort.dashboard.database import Database
 from catchsort.dashboard.fleet import Fleet
 from catchsort.dashboard.ingest.ledger import BLOCK, Ledger
@@ -21,22 +22,28 @@ CREATE TEMP TABLE copies AS
     WITH RECURSIVE numbers(k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM numbers LIMIT {2 * COPIES - 1})
     SELECT k, iif(k < {COPIES}, 1, k - {COPIES} + 2) AS lot, iif(k < {COPIES}, 1, 2 + k % 49) AS station,
         {SEED} * iif(k < {COPIES}, k, (k - {COPIES}) / 49) AS shift FROM numbers;
-INSERT INTO lots (id, station, name, began, ended)
-    SELECT lot, station, 'tank ' || lot, 1.8e9 + 600 * k, 1.8e9 + 600 * k + 500 FROM copies WHERE lot > 1;
+INSERT INTO lots (id, station, name, tank, began, ended)
+    SELECT lot, station, 'lot ' || lot, 'tank ' || (lot % 20), 1.8e9 + 600 * k, 1.8e9 + 600 * k + 500
+    FROM copies WHERE lot > 1;
 INSERT INTO events SELECT printf('%016x%016x', k, seq), copies.lot, station, seq + shift, time, time_reliable,
-    health, health_p, sex, sex_p, length_mm, lane, reason, gate, health_model, sex_model, demo, chosen
-    FROM copies CROSS JOIN seed;
-INSERT INTO blocks SELECT copies.lot, station, block + shift / {BLOCK}, time + 600 * k, judged, sick
+    health, health_p, sex, sex_p, length_mm, lane, reason, gate, health_model, sex_model, demo, chosen,
+    width_mm, area_mm2, weight_g, doubt, tasks FROM copies CROSS JOIN seed;
+INSERT INTO blocks SELECT copies.lot, station, block + shift / {BLOCK}, time + 600 * k, judged, sick, model
     FROM copies CROSS JOIN blocks;
 INSERT INTO tallies SELECT copies.lot, kind, value, n FROM copies CROSS JOIN tallies WHERE copies.lot > 1;
-INSERT INTO lengths SELECT copies.lot, mm, n FROM copies CROSS JOIN lengths WHERE copies.lot > 1;
+INSERT INTO sizes SELECT copies.lot, measure, bin, n, total, squares FROM copies CROSS JOIN sizes
+    WHERE copies.lot > 1;
 UPDATE tallies SET n = n * {COPIES} WHERE lot = 1;
-UPDATE lengths SET n = n * {COPIES} WHERE lot = 1;
+UPDATE sizes SET n = n * {COPIES}, total = total * {COPIES}, squares = squares * {COPIES} WHERE lot = 1;
 UPDATE streams SET due = (SELECT max(shift) + {SEED} FROM copies WHERE station = streams.station);
 UPDATE streams SET held = json_array(json_array(1, due)), settled = json_array(json_array(1, due));
-INSERT INTO photos (event, bytes, has_evidence, lot, chosen)
-    SELECT id, 15000, 0, lot, iif(rowid % 100, 'doubtful', 'random') FROM events WHERE rowid % 50 = 0;
-UPDATE photos SET health = 'healthy', health_at = id, sex = 'male', sex_at = id WHERE id % 5 = 0;
+INSERT INTO photos (event, bytes, has_evidence) SELECT id, 15000, 0 FROM events WHERE rowid % 50 = 0;
+"""
+LABEL = """
+UPDATE photos SET chosen = iif(id % 2, 'doubtful', 'random');
+INSERT INTO labels (photo, task, label, at, queue, lot, verdict)
+    SELECT id, task, label, id, chosen, lot, label FROM photos
+    CROSS JOIN (SELECT 'health' AS task, 'healthy' AS label UNION SELECT 'sex', 'male') WHERE id % 5 = 0;
 """
 
 
@@ -50,11 +57,15 @@ def fill(state, stations):
         for station in ids:
             ledger.stream(station, "s")
         for seq in range(1, SEED + 1):
-            changes = rng.choice([SICK, DOUBTFUL, *[{}] * 8]) | {"length_mm": rng.gauss(100, 15)}
+            length = rng.gauss(100, 15)
+            sizes = {"length_mm": length, "width_mm": length / 6, "weight_g": 8e-6 * length**3}
+            changes = rng.choice([SICK, DOUBTFUL, *[{}] * 8]) | sizes
             ledger.add(ids[0], event(seq, stream="s", lot="haul", **changes), 0)
         ledger.flush()
-    database.connection.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {COPY} COMMIT;")
-    database.connection.execute("INSERT INTO pictures SELECT id, ?, NULL FROM photos", (jpeg(),))
-    database.connection.execute("PRAGMA journal_mode = WAL")
-    assert database.rows("SELECT count(*) FROM events")[0][0] == 2 * SEED * COPIES
-    database.connection.close()
+    db.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {COPY} COMMIT;")
+    photos.match_events(db)
+    db.executescript(LABEL)
+    db.execute("INSERT INTO pictures SELECT id, ?, NULL FROM photos", (jpeg(),))
+    db.execute("PRAGMA journal_mode = WAL")
+    assert database.value("SELECT count(*) FROM events") == 2 * SEED * COPIES
+    database.close()

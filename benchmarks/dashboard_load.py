@@ -25,6 +25,10 @@ from tests.support.station import GREEN, RED, HandCamera, blobs, catchsort, even
 
 STATIONS = [f"boat-{number:02}" for number in range(50)]
 PER_SECOND = 1000
+GALLERIES = (
+    *("", "lane=reject", "lane=none", "class=disease:none", "no=7", "stream=1&before=100"),
+    *("label=health:healthy", "label=health:", "label=:&lane=reject"),
+)
 WATCH = """() => {
     window.seen = [];
     const totals = () => [...document.querySelectorAll('[data-count="total"]')];
@@ -110,6 +114,13 @@ def cost(pid):
     return {"dashboard_cpu_s": (int(user) + int(system)) / 100, "dashboard_peak_mb": int(peak) // 1000}
 
 
+def timed(visitor, path):
+    """The wait, and the dashboard's processor time meanwhile, which other programs do not lengthen."""
+    began, before = time.perf_counter(), cost(visitor.pid)["dashboard_cpu_s"]
+    assert visitor.open(path).status == 200, path
+    return round(time.perf_counter() - began, 2), round(cost(visitor.pid)["dashboard_cpu_s"] - before, 2)
+
+
 def show(**figures):
     click.echo(json.dumps(figures, indent=2))
 
@@ -181,24 +192,26 @@ def history(state):
     if not state.exists():
         fill(state, STATIONS)
     with fleet() as (_, broker, _), dashboard_process(broker, state) as visitor:
-        worst = {}
+        pages = {}
         for path in (
-            *("", "stations/1", "stations/1/lot", "stations/1/setup", "stations/1/models"),
-            *("lots", "lots?page=40", "lots?search=nothing", "lots/1", "lots/2"),
-            *("review", "learn", "photos/1", "metrics", "api/stations"),
+            *("", "alarms", "stations/1", "stations/1/latest", "stations/1/lot"),
+            *("stations/1/setup", "stations/1/models", "stations/1/teach"),
+            *("lots", "lots?page=40", "lots?search=nothing", "tanks", "tank?name=tank+3"),
+            *("lots/1", "lots/2", "lots/1.html", "lots/2.html", "photos/1"),
+            *(f"lots/1/animals?{query}" for query in GALLERIES),
+            *("review", "review?queue=called-sick&lot=1", "learn", "tasks", "metrics", "api/stations"),
         ):
-            for _ in range(5):
-                began = time.perf_counter()
-                assert visitor.open(path).status == 200
-                worst[f"/{path}"] = max(worst.get(f"/{path}", 0), round(time.perf_counter() - began, 3))
+            pages[f"/{path}"] = [
+                max(times) for times in zip(*(timed(visitor, path) for _ in range(5)), strict=True)
+            ]
         downloads = {}
-        for path in ("lots/2.csv", "lots/1.csv", "dataset.zip"):
+        for path in ("lots/2.csv", "lots/1.csv", "catch-log.csv", "dataset.zip"):
             began = time.perf_counter()
             with urlopen(urljoin(visitor.url, path)) as answer:
                 size = sum(map(len, iter(partial(answer.read, 1 << 20), b"")))
             downloads[f"/{path}"] = {"mb": round(size / 1e6, 1), "s": round(time.perf_counter() - began, 2)}
         megabytes = (state / "dashboard.db").stat().st_size // 10**6
-        show(worst_s=worst, downloads=downloads, database_mb=megabytes, **cost(visitor.pid))
+        show(worst_wall_and_cpu_s=pages, downloads=downloads, database_mb=megabytes, **cost(visitor.pid))
 
 
 if __name__ == "__main__":
