@@ -100,9 +100,16 @@ class Pairs(Belt):
 
 
 class Halting(Belt):
-    """Stands for 0.7 s at each of `halts`."""
+    """A plain belt that stands for 0.7 s at each of `halts`, and runs on empty at the end."""
 
     halts = ()
+
+    def __iter__(self):
+        for frame in super().__iter__():
+            yield frame
+        backdrop, fps = Backdrop(self.scene, np.random.default_rng(0)), self.scene.fps
+        for index in range(frame.index + 1, frame.index + round(4 * fps)):
+            yield Frame(index, index / fps, backdrop.photograph(backdrop.belt(0), index / fps))
 
     def _pace(self, time):
         return float(not any(halt <= time < halt + 0.7 for halt in self.halts))

@@ -32,6 +32,8 @@ class Thing:
     path: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=PATH))
     passage: Passage | None = None
     """None unless it was counted as an animal."""
+    offcut: bool = False
+    """It first showed at the end of the view, as a claw does when the body has left."""
 
 
 class BeltMap:
@@ -87,7 +89,7 @@ class BeltMap:
             thing.path.append((time, patch.centre))
         seen = self._arrival.footprint(time, patch, thing.path if thing else ())
         if thing is None:
-            self._add(track, seen, blind)
+            self._add(track, seen, blind).offcut = patch.front >= edge
             return
         thing.last_look, thing.blind = self._look, blind
         if patch.front - patch.back > LONG * layout.view_mm:
@@ -125,6 +127,6 @@ def _was_one_of(thing: Thing, animals: list[Thing]) -> bool:
     covered = sum(
         thing.extent.shared_area(animal.extent)
         for animal in animals
-        if thing.last_look < animal.first_look or thing.first_look > animal.last_look
+        if thing.offcut or thing.last_look < animal.first_look or thing.first_look > animal.last_look
     )
     return covered > COVERED * thing.extent.length * thing.extent.width

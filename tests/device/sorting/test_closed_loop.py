@@ -44,7 +44,7 @@ def test_through_stops_reversals_and_dropped_frames(judge, encoder):
 
 @pytest.mark.parametrize("trouble", ["weed", "small", "edge", "hand"])
 def test_a_sick_animal_that_cannot_be_judged_never_passes_with_its_neighbour(judge, trouble):
-    passed, warnings = sort(judge, Pairs(SCENE, trouble=trouble))
+    passed, warnings = sort(judge, Pairs(replace(SCENE, animals=14), trouble=trouble))
     assert passed >= 3 and warnings
 
 
@@ -56,7 +56,7 @@ def test_a_frozen_camera_is_not_a_stopped_belt(judge, codec):
 
 def test_a_plain_belt_that_halts_out_of_sight(judge):
     belt = Halting(replace(SCENE, animals=2, surface="flat", per_hour=4000, seed=1))
-    belt.halts = (5.5,)
+    belt.halts = (3.3,)
     passed, warnings = sort(judge, belt, distance=1.5)
     assert passed == 0 and "position lost" in warnings
 
