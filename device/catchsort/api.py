@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from catchsort.cameras.video import read_video
+from catchsort.core.paths import expand_home
 from catchsort.core.types import Box, Direction, Frame, SceneKind
 from catchsort.model.judge import Judge
 from catchsort.playback import Playback
@@ -43,8 +44,10 @@ def replay(
     for warning in judge.warnings:
         log.warning("Warning: %s", warning)
 
+    recording = read_video(expand_home(Path(video)))
+
     def frames() -> Iterator[Frame]:
-        for frame in read_video(Path(video)):
+        for frame in recording:
             yield frame
             if progress is not None:
                 progress(frame.time)
