@@ -26,11 +26,12 @@ class Sizes:
 
     def __init__(self) -> None:
         self.usual = 0.0
-        """Zero until something has reached the line."""
+        """Zero until something has moved."""
         self.outsize = math.inf
         self.support = 0
         """How many of about the usual size it rests on."""
         self._votes: deque[tuple[float, float]] = deque(maxlen=80)
+        self._guesses: dict[int, float] = {}
         self._added = 0
 
     def add(self, area: float, animals: int) -> None:
@@ -42,19 +43,25 @@ class Sizes:
             self._votes.append((math.log(area / animals), _PARTED * weight))
         self._added += 1
         if self.support < 15 or self._added % 8 == 0:
-            self._fit(list(self._votes))
+            self._fit()
 
-    def guess(self, areas: list[float]) -> None:
-        """While few have been counted, the blobs that are on their way have a say too."""
-        if areas and self._added < _FEW:
-            self._fit([*self._votes, *((math.log(_BODY * area), math.sqrt(_BODY * area)) for area in areas)])
+    @property
+    def guessing(self) -> bool:
+        return self._added < _FEW
+
+    def guess(self, areas: dict[int, float]) -> None:
+        """While few have been counted, the blobs on their way have a say too. They are keyed by track."""
+        self._guesses = dict([*self._guesses.items(), *areas.items()][-60:])
+        self._fit()
 
     def is_crumb(self, area: float, *, followed: bool) -> bool:
         """`followed` says that it was tracked for long enough to be no splash."""
         # One large thing, such as a hand, must not make crumbs of all that follow.
         return area < self.usual * (_CRUMB * (self.support > 1) if followed else _SPLASH)
 
-    def _fit(self, votes: list[tuple[float, float]]) -> None:
+    def _fit(self) -> None:
+        guesses = (_BODY * area for area in self._guesses.values() if self.guessing)
+        votes = [*self._votes, *((math.log(area), math.sqrt(area)) for area in guesses)]
         areas, weights = np.array(sorted(votes)).T
         densest = areas[(np.exp(-(((areas[:, None] - areas) / _ALIKE) ** 2) / 2) @ weights).argmax()]
         alike = areas[np.abs(areas - densest) < 2 * _ALIKE].tolist()

@@ -56,6 +56,8 @@ class Tally:
         self._hidden = hidden
         self._seconds = look.frame.time - before.frame.time
         self._interval = self._seconds / max(1, look.frame.index - before.frame.index)
+        if self.sizes.guessing and (coming := list(filter(self._is_coming, self._tracker.tracks))):
+            self.sizes.guess({track.number: track.area for track in coming})
         animals = self._settle(look, views, last=False)
         self._remember(look)
         return animals
@@ -71,7 +73,6 @@ class Tally:
                 owners[track.blob].append(track)
         for blob, tracks in owners.items():
             if self._needs_close_up(blob, tracks, last):
-                self.sizes.guess([one.area for one in self._tracker.tracks if self._is_coming(one)])
                 self._examine(look, blob, tracks)
         crossed = [
             track
@@ -88,27 +89,25 @@ class Tally:
 
     def _proven(self, track: Track, last: bool) -> bool:
         """It came from before the line, and has been seen to travel."""
-        step, travel = self._step(track), track.centre.real - track.origin.real
+        travel, believed = track.centre.real - track.origin.real, self._tracker.believes(track)
         if track.origin.real >= self._line:
-            return track.origin.real < 1.2 * step and self._tracker.believes(track)  # it leapt into view
-        if last:
-            return track.looks >= 2 and travel > 0
-        return travel >= PROOF * self._along and self._tracker.believes(track)
+            return believed and track.looks == 1 and track.origin.real < self._line + 0.8 * self._tracker.leap
+        return travel > 0 and track.looks > 1 if last else believed and travel >= PROOF * self._along
 
     def _is_coming(self, track: Track) -> bool:
         inside = track.edges[0] > 0 and track.edges[2] < self._along
-        return inside and not (track.missed or track.counted) and track.centre.real > track.origin.real + 2
+        moved = track.centre.real > track.origin.real + PROOF * self._along / 2
+        return inside and moved and track.alone and not (track.missed or track.counted)
 
     def _crossed(self, track: Track) -> bool:
         record = self._records.get(track)
         return record is not None and (track.centre + record.offset).real >= self._line
 
     def _leapt_out(self, track: Track) -> bool:
-        """It was last seen before the line, and one step has carried it out of view."""
-        step = self._step(track)
-        was = track.centre.real - step
-        gone = was < self._line and was + 1.3 * step > self._along
-        return gone and not track.counted and self._tracker.believes(track)
+        """It was last seen before the line, and one step may have carried it out of view."""
+        was, leap = track.last_seen.real, self._tracker.leap
+        gone = was < self._line and was + 1.5 * max(leap, self._step(track)) > 0.9 * self._along
+        return gone and not track.counted and track.centre.real > self._line and self._tracker.believes(track)
 
     def _needs_close_up(self, blob: Blob, tracks: list[Track], last: bool) -> bool:
         for track in tracks:
@@ -120,7 +119,8 @@ class Tally:
                 growth = blob.area - record.blob_area
                 if growth > 0.5 * self.sizes.usual and blob.edges[0] < self._line and track.counted:
                     return True
-                if not track.counted and (abs(growth) > _CHANGED * record.blob_area or not record.bodies):
+                stirred = abs(growth) > _CHANGED * record.blob_area or not (track.rides or track.alone)
+                if not track.counted and (stirred or not record.bodies):
                     return True
         return False
 

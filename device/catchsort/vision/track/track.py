@@ -22,6 +22,8 @@ class Track:
     looks: int = 1
     missed: int = 0
     """Looks since it was last seen."""
+    last_seen: complex = 0
+    """Where, once it has been missed."""
     alone: bool = True
     """It has its blob to itself."""
     rides: bool = False

@@ -49,12 +49,12 @@ class Tracker:
         self.tracks: list[Track] = []
         self.lost: list[Track] = []
         """Those that were in the look before the latest, and not in it."""
-        self.ended: list[Track] = []
-        """Those that were given up in the latest look."""
         self._along, self._directed = along, directed
         self._speeds: dict[int, float] = {}
         self._seconds = self._belt = self._least = 0.0
         self._seen = False
+        self._flickers = 0.0
+        """About how many things of an animal's size have come and gone in the last second."""
 
     def usual_speed(self, x: float) -> float | None:
         """Of animals that moved by themselves at this place along the view, or else nearest to it."""
@@ -93,6 +93,7 @@ class Tracker:
                 owners[blob].append((track, steps[track]))
             elif column < 0:
                 self.lost += [track] * (track.missed == 0)
+                track.last_seen = track.last_seen if track.missed else track.centre
                 track.move(steps[track])
                 track.blob, track.missed = None, track.missed + 1
         spare = np.array(
@@ -110,17 +111,23 @@ class Tracker:
                     self._follow(track, blob, complex(pairs.dx[at], pairs.dy[at]))
                     continue
             self._share(held, blob)
-        self.ended = [track for track in self.tracks if not self._kept(track)]
-        self.tracks = [track for track in self.tracks if track not in self.ended] + born
+        flickers = sum(one.looks < 3 and one.area > self._least and not one.counted for one in self.lost)
+        self._flickers = self._flickers * math.exp(-seconds) + flickers
+        self.tracks = [track for track in self.tracks if self._kept(track)] + born
+
+    @property
+    def leap(self) -> float:
+        """The usual step at the centre line, if that leaves animals too few looks to earn credit; else 0."""
+        step = 0 if self._seen else (self.usual_speed(self._along / 2) or 0) * self._seconds
+        return step if step > _LEAP * self._along else 0
 
     def believes(self, track: Track) -> bool:
-        """Whether a track is one thing in motion: its steps were predicted, or too few frames show it."""
-        speed = (track.velocity.real if track.velocity else self.usual_speed(track.centre.real)) or 0
+        """Whether a track is one thing in motion, and not flickers that happen to lie in a row."""
+        if track.credit > _FAIR * min(1.1 + self._flickers / 2, 4) or (self.leap and track.area > self._least):
+            return True
+        speed = (track.velocity or 0).real
         step = speed * self._seconds
-        leaps = (
-            _LEAP * self._along < step and speed < _FASTEST * self._along and track.origin.real < 1.5 * step
-        )
-        return leaps or track.credit > 2 * _FAIR
+        return _LEAP * self._along < step and speed < _FASTEST * self._along and track.origin.real < 2 * step + 1
 
     def _stretch(self, x: float) -> int:
         return int(x * _STRETCHES / self._along)
@@ -153,6 +160,7 @@ class Tracker:
 
         predicted = np.array(list(steps.values()))[:, None]
         cost = error(predicted, np.abs(predicted) * (1 - 0.7 * rides))
+        cost += _LIMIT * ((pairs.dx < -wobble) & (predicted.real > wobble))  # what slides does not turn back
         if self._seen:
             cost = np.minimum(cost, error(complex(self._belt), 0) + 1)
         elif any(new := [track.velocity is None and not track.missed for track in steps]):
@@ -176,7 +184,7 @@ class Tracker:
             track.missed > 0
             or track.rides
             or track.area < self._least
-            or track.edges[2] + step.real > self._along
+            or track.edges[2] + 1.3 * step.real > self._along
             for track, step in steps.items()
         ]
         may_start = [blob.area < self._least or blob.edges[0] < entry + 1 for blob in blobs]
@@ -188,7 +196,7 @@ class Tracker:
         if track.area < self._least or (track.missed and not track.rides):
             return None
         place = track.centre + step
-        best, least = None, _WOBBLE * math.sqrt(track.area) + (0 if track.rides else _SURGE.real * abs(step))
+        best, least = None, _WOBBLE * math.sqrt(track.area) + (0 if track.rides else 2 * _SURGE.real * abs(step))
         for blob, held in owners.items():
             left, top, right, bottom = blob.edges
             if left - least < place.real < right + least and top - least < place.imag < bottom + least:
