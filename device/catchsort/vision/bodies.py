@@ -34,6 +34,7 @@ class Body:
     centre: complex
     area: float
     edges: Edges
+    contrast: float
     whole: bool
     """The edge of the view cuts off no more than limbs."""
     group: tuple[float, int]
@@ -49,10 +50,6 @@ class Body:
     def view(self, viewport: Viewport) -> View:
         crop = viewport.crop(self.look.frame.image, self.window)
         return View(crop.copy(), viewport.turn_back(self.mask).copy())
-
-    def touches(self, box: Edges) -> bool:
-        left, top, right, bottom = self.window
-        return left < box[2] and box[0] < right and top < box[3] and box[1] < bottom
 
     def stood_in(self, look: Look) -> bool:
         """Whether an earlier look shows the same in this place, as it does for weed or a shifted rail."""
@@ -91,7 +88,7 @@ def find_bodies(
     if not lone and area > _PAIR * sizes.usual > 0 and not _is_convex(mask):
         masks = _parted(close.image, mask, sizes.usual * scale)
     bodies = (_body(close, look, blob, one, masks, sizes) for one in masks)
-    return [body for body in bodies if body]
+    return [body for body in bodies if body and body.area >= segmenter.least_area]
 
 
 def _is_convex(mask: Mask) -> bool:
@@ -131,7 +128,7 @@ def _body(close: CloseUp, look: Look, blob: Blob, mask: Mask, group: list[Mask],
     own = mask[top:bottom, left:right]
     moments, depth = cv2.moments(own, binaryImage=True), cv2.distanceTransform(own, cv2.DIST_L2, 3)
     pixels, radius = moments["m00"], min(cv2.minMaxLoc(depth)[1], max(width, height))
-    if pixels > radius**2 * min(_SLENDER, 9 * radius) or close.outline.is_light(mask):
+    if pixels > radius**2 * min(_SLENDER, 9 * radius) or not (contrast := close.outline.contrast_of(mask)):
         return None
     first, last = close.place(left, top), close.place(right, bottom)
     across, along = look.mask.shape
@@ -151,6 +148,7 @@ def _body(close: CloseUp, look: Look, blob: Blob, mask: Mask, group: list[Mask],
         centre=close.place(left + moments["m10"] / pixels + 0.5, top + moments["m01"] / pixels + 0.5),
         area=area,
         edges=(corner.real, corner.imag, far.real, far.imag),
+        contrast=contrast,
         whole=not cut,
         group=(area * sum(map(cv2.countNonZero, group)) / pixels, len(group)),
         clump=clump,

@@ -20,8 +20,8 @@ _LONGEST_WAIT = 0.101
 """Seconds between looks at a steady belt. The frames between show nothing new, and are skipped."""
 _SHORT_WAIT = 0.034
 """The same while an animal moves by itself, or no speed is known."""
-_LONGEST_STEP = 1 / 7
-"""The share of the view by which things may move between looks, if there are frames enough."""
+_LONGEST_STEP = (0.12, 0.18)
+"""The share of the view by which things may move between looks: by themselves, and on a measured belt."""
 _TOO_FAST = 0.3
 """An animal that moves by this share of the view, and by more than its size, may be taken for another."""
 _TOO_SMALL = 20
@@ -60,7 +60,7 @@ class Flow:
         )
         if (
             wait <= (_SHORT_WAIT if hurry else _LONGEST_WAIT)
-            and speed * wait <= _LONGEST_STEP * self.viewport.along
+            and speed * wait <= _LONGEST_STEP[self._belt.measured] * self.viewport.along
         ):
             return None
         return self._look_at(frame, previous, views)
@@ -121,7 +121,7 @@ class Flow:
         if self._belt.measured and abs(self._belt.step) > 1:
             return cv2.norm(picture, earlier, cv2.NORM_L1) < _CAMERA_NOISE * picture.size
         # A fish in mid-slide does not stop dead.
-        sliding = self._sliding_speed * seconds > _LONGEST_STEP * self.viewport.along
+        sliding = self._sliding_speed * seconds > _LONGEST_STEP[0] * self.viewport.along
         return sliding and bool(self.look.blobs) and seconds < _LONGEST_REPEAT
 
     def _travelled(self, track: Track) -> bool:

@@ -15,7 +15,7 @@ _PARTED = 0.7
 """What a blob's pieces weigh against the whole. Under 1, so that wrong cuts cannot sustain themselves."""
 _FEW = 6
 """Animals."""
-_BODY = 0.7
+_BODY = 0.6
 """The usual share of a blob that is animal, and not shadow or blur."""
 _OUTSIZE = 3.5
 """Deviations above the usual area at which a body may be two that could not be parted."""
@@ -33,8 +33,9 @@ class Sizes:
         self._votes: deque[tuple[float, float]] = deque(maxlen=80)
         self._guesses: dict[int, float] = {}
         self._added = 0
+        self._contrast = 0.0
 
-    def add(self, area: float, animals: int) -> None:
+    def add(self, area: float, animals: int, contrast: float) -> None:
         """For each animal that is counted: the area of its blob, and how many that was taken to hold."""
         # Weighted by length, so that many crumbs do not set the standard.
         weight = math.sqrt(area / animals) / animals
@@ -42,6 +43,7 @@ class Sizes:
         if animals > 1:
             self._votes.append((math.log(area / animals), _PARTED * weight))
         self._added += 1
+        self._contrast += (contrast - self._contrast) / min(self._added, 20)
         if self.support < 15 or self._added % 8 == 0:
             self._fit()
 
@@ -53,6 +55,10 @@ class Sizes:
         """While few have been counted, the blobs on their way have a say too. They are keyed by track."""
         self._guesses = dict([*self._guesses.items(), *areas.items()][-60:])
         self._fit()
+
+    def weigh(self, area: float, contrast: float) -> float:
+        """The area, less for something much fainter than the animals, such as a stain."""
+        return area * math.pow(min(1, contrast / (0.8 * self._contrast + 1)), 1.5)
 
     def is_crumb(self, area: float, *, followed: bool) -> bool:
         """`followed` says that it was tracked for long enough to be no splash."""

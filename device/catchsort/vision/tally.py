@@ -16,7 +16,7 @@ from catchsort.vision.track.motion import BeltMotion
 from catchsort.vision.track.pairs import assign
 from catchsort.vision.track.track import Track
 from catchsort.vision.track.tracker import Tracker
-from catchsort.vision.viewport import Edges, Viewport
+from catchsort.vision.viewport import Edges, Viewport, overlap
 
 # Distances are shares of the view's length.
 PROOF = 0.06
@@ -210,11 +210,12 @@ class Tally:
         nearest = max(record.bodies, key=lambda body: body.look.frame.time)
         track.counted, record.bodies = True, []
         earlier = [past for past, _ in self._history if past.frame.time < nearest.look.frame.time]
-        if len(earlier) > 1 and all(map(nearest.stood_in, earlier)):
+        carried = track.rides and track.alone and track.has_left
+        if not carried and len(earlier) > 1 and all(map(nearest.stood_in, earlier)):
             return None
-        crumb = self.sizes.is_crumb(best.area, followed=track.looks > 4)
+        crumb = self.sizes.is_crumb(self.sizes.weigh(best.area, best.contrast), followed=track.looks > 4)
         if (best.whole or not self.sizes.usual) and (track.looks > 4 or not crumb):
-            self.sizes.add(*best.group)
+            self.sizes.add(*best.group, best.contrast)
         if crumb:
             return None
         track.reported = True
@@ -232,7 +233,7 @@ class Tally:
             "clump"
             if best.clump
             else None
-            if best.whole and not any(map(best.touches, self._hidden))
+            if best.whole and not any(overlap(best.window, box) for box in self._hidden)
             else "partly seen"
         )
         zoom = self._viewport.zoom

@@ -16,6 +16,7 @@ LEAST_WIDTH = 32
 Edges = tuple[float, float, float, float]
 """Left, top, right and bottom in the working picture."""
 
+_WAYS = {"right": 1, "down": 1j, "left": -1, "up": -1j}
 _TURNS = {"down": cv2.ROTATE_90_COUNTERCLOCKWISE, "left": cv2.ROTATE_180, "up": cv2.ROTATE_90_CLOCKWISE}
 _TURNS_BACK = {"down": cv2.ROTATE_90_CLOCKWISE, "left": cv2.ROTATE_180, "up": cv2.ROTATE_90_COUNTERCLOCKWISE}
 
@@ -48,7 +49,10 @@ class Viewport:
         self.along, self.across = round(length / shrink), max(LEAST_WIDTH, round(breadth / shrink))
         self.zoom = length / self.along
         """Frame pixels to one of the working picture's."""
-        self._zoom_across = breadth / self.across
+        way = _WAYS[direction]
+        self._forward, self._sideways = way * self.zoom, 1j * way * breadth / self.across
+        middle = complex(self._region[0] + width / 2, self._region[1] + height / 2)
+        self._origin = middle - (self.along * self._forward + self.across * self._sideways) / 2
 
     def shrink(self, image: Image, size: tuple[int, int] | None = None) -> Image:
         """The working picture; or the same view with another number of pixels along and across."""
@@ -69,16 +73,13 @@ class Viewport:
         return image if self.direction == "right" else cv2.rotate(image, _TURNS_BACK[self.direction])
 
     def frame_point(self, x: float, y: float) -> tuple[int, int]:
-        left, top, width, height = self._region
-        along, across = round(x * self.zoom), round(y * self._zoom_across)
-        if self.direction == "right":
-            return left + along, top + across
-        if self.direction == "left":
-            return left + width - along, top + height - across
-        if self.direction == "down":
-            return left + width - across, top + along
-        return left + across, top + height - along
+        point = self._origin + x * self._forward + y * self._sideways
+        return round(point.real), round(point.imag)
 
     def frame_box(self, edges: Edges) -> Box:
-        (x0, y0), (x1, y1) = self.frame_point(*edges[:2]), self.frame_point(*edges[2:])
+        (x0, y0), (x1, y1) = self.frame_point(edges[0], edges[1]), self.frame_point(edges[2], edges[3])
         return min(x0, x1), min(y0, y1), abs(x1 - x0), abs(y1 - y0)
+
+
+def overlap(first: Edges, second: Edges) -> bool:
+    return first[0] < second[2] and second[0] < first[2] and first[1] < second[3] and second[1] < first[3]

@@ -9,14 +9,19 @@ from catchsort.vision.segment.masks import above, block, both, either, enlarged,
 _LEAST_RHYTHM = 0.67
 """How like a row must be to itself moved along. Rows of animals stay under it."""
 _KEPT_RHYTHM = 0.52
+"""The same, for a row that is known to have holes."""
+_EDGE_RHYTHM = 0.4
+"""The same, for a row beside one that has them."""
 _LEAST_DEPTH = 0.05
+"""Marks fainter than this share of the belt's brightness need no painting out."""
 _FEW_HOLES = 10
 """In one lane of the view. So few could be animals in single file, unless each is very short."""
 _SHORT_HOLE = 0.045
+"""As a share of the view."""
 
 
 class Holes:
-    """Knows the lanes of the map in which a mark repeats at a steady pitch."""
+    """Knows the lanes of the working picture in which a mark repeats at a steady pitch."""
 
     def __init__(self, across: int) -> None:
         self.found = False
@@ -29,7 +34,7 @@ class Holes:
 
     @property
     def hole_area(self) -> float:
-        """Generously, in map pixels."""
+        """Generously, in the working picture's pixels."""
         return 0.7 * self._hole**2 * self.found
 
     @property
@@ -42,10 +47,12 @@ class Holes:
         along = grey.shape[1]
         likeness = _likeness(grey)
         least = np.where(self._lanes[:, 0], _KEPT_RHYTHM, _LEAST_RHYTHM)
-        rhythmic = likeness[:, along // 12 :].max(axis=1) > least
+        rhythm = likeness[:, along // 12 :].max(axis=1)
+        rhythmic = rhythm > least
         pitch = _pitch(likeness[rhythmic].mean(axis=0)) if np.count_nonzero(rhythmic) >= 3 else 0
         if not (pitch and self._measure(picture, grey, rhythmic, pitch)):
             rhythmic[:] = False
+        rhythmic |= (np.convolve(rhythmic, np.ones(9), "same") > 0) & (rhythm > _EDGE_RHYTHM)
         # Animals hide a lane's rhythm for a while, so it is forgotten slowly.
         self._belief += np.where(rhythmic, rate, rate / 8) * (rhythmic - self._belief)
         lanes = self._belief > 0.35
@@ -78,7 +85,7 @@ class Holes:
         return True
 
     def plug(self, picture: Image, rows: slice = slice(None), zoom: float = 1) -> Image:
-        """A map, or the part of one from row `top` down enlarged by `zoom`, without its holes."""
+        """A working picture, or these rows of one enlarged by `zoom`, without its holes."""
         if not self.found:
             return picture
         fill, restore, limit = (cv2.MORPH_CLOSE, cv2.MORPH_OPEN, cv2.max)

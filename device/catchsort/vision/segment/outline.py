@@ -1,6 +1,7 @@
 """Which pixels of a close-up are animal, and which are background, shadow or glare."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
@@ -8,7 +9,7 @@ import numpy as np
 
 from catchsort.core.types import Floats, Image, Mask
 from catchsort.vision.segment.background import FAINT
-from catchsort.vision.segment.masks import above, below, block, both, either, without
+from catchsort.vision.segment.masks import above, below, block, both, either, enlarged, without
 
 _BLACK = 6
 """Added to levels before they are divided, so that noise in the dark is not taken for contrast."""
@@ -24,47 +25,54 @@ _EDGE = 30
 """The least step in contrast at a real edge."""
 _SHARP = (0.18, 0.55)
 """The step at a patch's rim over its contrast: under the first it is light, over the second a thing."""
-_CONTRAST = np.array([[1.0, 1.5, 1.5]])
-"""The weights of Y, Cr and Cb in a pixel's contrast."""
+_COLOUR = 1.5
+"""What a level of Cr or Cb adds to a pixel's contrast, against one of Y."""
+_BOUNCE = 0.55
+"""Light thrown back by an animal tints its shadow by this share of the tint around."""
+_RIM = 0.38
+"""The share of its neighbours' contrast at which a pixel on the rim is animal."""
+_REAL = cv2.CV_32F
 
 
 class Outline:
-    """From a close-up and its background as YCrCb, with the background's `sway` and `noise`."""
+    """From a close-up and its background as YCrCb, with the background's `sway` and `noise`.
+
+    The background and its sway span the close-up, and may be coarser.
+    """
 
     def __init__(self, picture: Image, background: Image, sway: Image, noise: Floats) -> None:
-        ratio, tint = _against(picture, background)
-        sway_light, sway_red, sway_blue = cv2.split(sway)
-        level, red, blue, _ = cv2.mean(background)
-        grain, tint_noise = float(noise[0]) / (level + _BLACK), float(max(noise[1:]))
+        size = picture.shape[1::-1]
+        self._level, red, blue, _ = cv2.mean(background)
+        grain, tint_noise = float(noise[0]) / (self._level + _BLACK), float(max(noise[1], noise[2]))
         # A mottled belt may keep its hue or its saturation as it brightens.
         unsure = 2 * grain * math.hypot(red - 128, blue - 128)
-        steady_tint = tint - cv2.max(sway_red, sway_blue) * np.float32(0.5)
-        tinted = above(
-            cv2.scaleAdd(np.minimum(ratio, 1), _TINT, steady_tint),
-            _TINT + max(_TINT, 3 * tint_noise) + unsure,
-        )
-        difference = cv2.absdiff(picture, background)
-        change = cv2.subtract(cv2.extractChannel(difference, 0), sway_light)
-        changed = above(change, max(2 + 0.7 * FAINT * (level + _BLACK), 2.5 * noise[0]))
-        self._level = level
-        self._faint: Mask = changed | tinted
-        self.contrast = cv2.transform(difference, _CONTRAST)
+        sway_light, sway_red, sway_blue = cv2.split(sway)
+        planes, bare = cv2.split(picture), [cv2.resize(plane, size) for plane in cv2.split(background)]
+        light, *colours = (cv2.absdiff(*pair) for pair in zip(planes, bare, strict=True))
+        self.contrast: Image = cv2.addWeighted(light, 1, cv2.add(*colours), _COLOUR, 0)
         """How far each pixel's colour is from the background's."""
+        ratio, shade, tint = _against(planes, bare)
+        steady_tint = cv2.addWeighted(
+            tint, 1, enlarged(cv2.max(sway_red, sway_blue), size), -0.5, 0, dtype=_REAL
+        )
+        tinted = above(cv2.scaleAdd(shade, _TINT, steady_tint), _TINT + max(_TINT, 3 * tint_noise) + unsure)
+        least = max(2 + 0.7 * FAINT * (self._level + _BLACK), 2.5 * noise[0])
+        changed = above(cv2.subtract(light, enlarged(sway_light, size)), least)
+        self._faint = either(changed, tinted)
 
         # Shadows and glare are smooth, mild and of the background's hue. Weak signs against that add up.
-        rough = cv2.blur(cv2.absdiff(ratio, cv2.blur(ratio, (3, 3))), (3, 3)) * (
-            1 / max(_DETAIL, 1.6 * grain)
-        )
+        rough = cv2.blur(cv2.absdiff(ratio, cv2.blur(ratio, (3, 3))), (3, 3))
+        rough *= 1 / max(_DETAIL, 1.6 * grain)
         dark = (_SHADOW[1] - ratio) * (1 / (_SHADOW[1] - _SHADOW[0]))
-        bright = (ratio - 1) * (1 / (_SHEEN - 1 + 2 * grain))
-        hue = tint / (0.55 * cv2.blur(tint, (13, 13)) + (2 + 2 * tint_noise + unsure))
-        signs = cv2.magnitude(cv2.magnitude(rough, hue), cv2.max(cv2.max(dark, bright), 0))
+        bright = (ratio - shade) * (1 / (_SHEEN - 1 + 2 * grain))
+        hue = tint / (_BOUNCE * cv2.blur(tint, (13, 13)) + (2 + 2 * tint_noise + unsure))
+        signs = cv2.magnitude(cv2.magnitude(rough, hue), cv2.max(dark, bright))
         # A pixel on an edge is part background: it is animal if it has enough of its neighbours' contrast.
         self._nearby = cv2.dilate(self.contrast, block(3))
-        inner = cv2.compare(cv2.convertScaleAbs(self.contrast, alpha=2.6), self._nearby, cv2.CMP_GE)
+        inner = cv2.compare(cv2.convertScaleAbs(self.contrast, alpha=1 / _RIM), self._nearby, cv2.CMP_GE)
         sure = both(either(tinted, both(changed, above(signs, 1))), inner)
         # Where an animal is much like the background it shows as lace, whose gaps are not to be believed.
-        self.mask: Mask = sure | (above(cv2.blur(sure, (7, 7)), 130) & below(self._nearby, 1.5 * _EDGE))
+        self.mask = either(sure, both(above(cv2.blur(sure, (7, 7)), 130), below(self._nearby, 1.5 * _EDGE)))
 
     def solid(self, mask: Mask, allowed: Mask, area: float) -> Mask:
         """Fills glints, spots of the background's colour, and smooth pale bodies. `area` is one animal's."""
@@ -86,10 +94,12 @@ class Outline:
                 cv2.drawContours(mask, [hole], 0, (255,), cv2.FILLED)
         return mask
 
-    def is_light(self, mask: Mask) -> bool:
-        """Whether a patch is mild and ends softly, as shade and glare do."""
-        mild = cv2.mean(self.contrast, mask)[0] < (1 - _SHADOW[0]) * self._level
-        return mild and self._sharpness(mask) < _SHARP[0]
+    def contrast_of(self, mask: Mask) -> float:
+        """A patch's mean contrast; 0 if it is mild and ends softly, as shade and glare do."""
+        contrast = cv2.mean(self.contrast, mask)[0]
+        if contrast > (1 - _SHADOW[0]) * self._level:
+            return contrast
+        return contrast * (self._sharpness(mask) > _SHARP[0] * (1 + (contrast < _EDGE)))
 
     def _sharpness(self, mask: Mask) -> float:
         """How abruptly a patch ends: near 1 for a thing in focus, near 0 for shade or glare."""
@@ -106,14 +116,12 @@ def _along(image: Image, contour: Image) -> Image:
     return np.asarray(image[ys, xs])
 
 
-def _against(picture: Image, background: Image) -> tuple[Floats, Floats]:
-    """Brightness over the background's, and the distance in hue from the background under that much light."""
-    light, red, blue = cv2.split(picture)
-    bare_light, bare_red, bare_blue = cv2.split(background)
-    black, grey = np.float32(_BLACK), np.float32(128)
-    ratio = (light + black) / (bare_light + black)
+def _against(picture: Sequence[Image], background: Sequence[Image]) -> tuple[Floats, Floats, Floats]:
+    """Brightness over the background's; the same capped at 1; and the change of hue in that much light."""
+    light, red, blue = (plane.astype(np.float32) for plane in picture)
+    bare_light, bare_red, bare_blue = (plane.astype(np.float32) for plane in background)
+    ratio = (light + _BLACK) / (bare_light + _BLACK)
     # Shade scales the background's colour, while glare adds white and leaves it as it is.
-    shade = np.minimum(ratio, 1)
-    return ratio, cv2.magnitude(
-        red - grey - (bare_red - grey) * shade, blue - grey - (bare_blue - grey) * shade
-    )
+    shade = cv2.threshold(ratio, 1, 1, cv2.THRESH_TRUNC)[1]
+    tint = cv2.magnitude(red - 128 - (bare_red - 128) * shade, blue - 128 - (bare_blue - 128) * shade)
+    return ratio, shade, tint

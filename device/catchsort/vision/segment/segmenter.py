@@ -23,7 +23,7 @@ from catchsort.vision.segment.masks import (
 )
 from catchsort.vision.segment.outline import Outline
 from catchsort.vision.segment.seams import find_seams
-from catchsort.vision.viewport import Edges, Viewport
+from catchsort.vision.viewport import Edges, Viewport, overlap
 
 _LESSON = 0.5
 """Seconds between updates of the background, unless the light changes or something leaves it."""
@@ -35,7 +35,7 @@ _FLOODED = 0.8
 """With more of the picture covered for a whole `_LESSON`, the lights came on or the camera was moved."""
 _BRIDGE = 15
 """Pixels across which an animal is joined up where an edge in the background hides it."""
-_SPAN = 42
+_SPAN = 38
 """The square root of one animal's area in a close-up, in pixels: enough to measure within 3%."""
 _MOST_PIXELS = 250_000
 """In a close-up."""
@@ -139,22 +139,22 @@ class Segmenter:
         left, top = (max(0, int(edge - margin)) for edge in blob.edges[:2])
         right = min(viewport.along, round(blob.edges[2] + margin))
         bottom = min(viewport.across, round(blob.edges[3] + margin))
-        window = np.s_[top:bottom, left:right]
+        edges, window = (left, top, right, bottom), np.s_[top:bottom, left:right]
         width, height = right - left, bottom - top
         zoom = max(1, min(_SPAN / math.sqrt(area), math.sqrt(_MOST_PIXELS / width / height), viewport.zoom))
         size = round(width * zoom), round(height * zoom)
 
-        image = viewport.resample(viewport.crop(look.frame.image, (left, top, right, bottom)), size)
-        picture, bare = level(image, look.gain), cv2.resize(background.expected[window], size)
+        image = viewport.resample(viewport.crop(look.frame.image, edges), size)
+        picture, bare = level(image, look.gain), background.expected[window]
         plugs = None
         if holes.found:
-            picture, plugs = holes.plug_closely(picture, bare, window[0], zoom)
-        outline = Outline(picture, bare, enlarged(background.sway[window], size), background.noise)
+            picture, plugs = holes.plug_closely(picture, cv2.resize(bare, size), window[0], zoom)
+        outline = Outline(picture, bare, background.sway[window], background.noise)
         mask = outline.mask if plugs is None else holes.without_holes(outline.mask, plugs, zoom)
-        if not holes.slatted and cv2.countNonZero(edges := background.edges[window]):
-            mask = _bridged(mask, enlarged(edges, size), zoom)
+        if not holes.slatted and cv2.countNonZero(background.edges[window]):
+            mask = _bridged(mask, enlarged(background.edges[window], size), zoom)
         others = np.zeros((height, width), np.uint8) if look.seams is None else look.seams[window].copy()
-        neighbours = [other.contour for other in look.blobs if other is not blob]
+        neighbours = [one.contour for one in look.blobs if one is not blob and overlap(one.edges, edges)]
         cv2.drawContours(others, neighbours, -1, (255,), cv2.FILLED, offset=(-left, -top))
         mask = outline.solid(mask, ~enlarged(others, size), area * zoom**2)
         return CloseUp(complex(left, top), complex(size[0] / width, size[1] / height), image, mask, outline)

@@ -11,7 +11,7 @@ _LEAST_TRAVEL = 0.1
 """The share of the view that a track must cover, besides its longest step, which may be a wrong match."""
 _STRAIGHT = 0.75
 """The least of its path that must have brought it forward. Ripples and flicker wander."""
-_REMEMBERED = 20
+_REMEMBERED = 40
 """Tracks."""
 
 
@@ -21,6 +21,8 @@ class Heading:
 
     def update(self, tracks: list[Track], viewport: Viewport) -> None:
         for track in tracks:
+            if track.number in self._votes and track.looks % 4:
+                continue
             travel = abs(track.centre - track.origin)
             if (
                 track.blob

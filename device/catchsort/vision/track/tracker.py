@@ -51,7 +51,9 @@ class Tracker:
         """Those that were in the look before the latest, and not in it."""
         self._along, self._directed = along, directed
         self._speeds: dict[int, float] = {}
-        self._seconds = self._belt = self._least = 0.0
+        self._seconds = self._belt = self._least = self._travel = 0.0
+        self._away: dict[Track, tuple[float, float]] = {}
+        """Each with the places of its ends on the belt."""
         self._seen = False
         self._flickers = 0.0
         """About how many things of an animal's size have come and gone in the last second."""
@@ -69,15 +71,8 @@ class Tracker:
         """`belt` is the belt's step since the last look, which is only a guess unless it was `seen`."""
         self._seconds, self._belt, self._seen = seconds, belt, seen and abs(belt) > 0.5
         self._least = _ANIMAL * (usual_area or max((blob.area for blob in blobs), default=0))
-        steps = {}
-        for track in self.tracks:
-            step = self._predict(track)
-            if track.missed and not (
-                track.edges[2] + step.real > 0 and track.edges[0] + step.real < self._along
-            ):
-                track.move(step)
-            else:
-                steps[track] = step
+        self._recall()
+        steps = {track: self._predict(track) for track in self.tracks}
         near, pairs = list(steps), Pairs(list(steps), blobs, self._along)
         distances = self._distances(steps, pairs)
         matches = assign(self._costs(steps, blobs, pairs, distances), _LIMIT + 2 * _SURPRISE)
@@ -123,11 +118,31 @@ class Tracker:
 
     def believes(self, track: Track) -> bool:
         """Whether a track is one thing in motion, and not flickers that happen to lie in a row."""
-        if track.credit > _FAIR * min(1.1 + self._flickers / 2, 4) or (self.leap and track.area > self._least):
+        if track.credit > _FAIR * min(1.1 + self._flickers / 2, 4) or (
+            self.leap and track.area > self._least
+        ):
             return True
         speed = (track.velocity or 0).real
         step = speed * self._seconds
-        return _LEAP * self._along < step and speed < _FASTEST * self._along and track.origin.real < 2 * step + 1
+        return (
+            _LEAP * self._along < step and speed < _FASTEST * self._along and track.origin.real < 2 * step + 1
+        )
+
+    def _recall(self) -> None:
+        """Sets aside the counted riders that are out of view, and takes back those that the belt returns."""
+        along, belt, travel = self._along, self._belt, self._travel
+        for track in [one for one in self.tracks if one.missed and one.rides and one.counted]:
+            if track.edges[0] > along or track.edges[2] < 0:
+                self.tracks.remove(track)
+                self._away[track] = track.edges[0] - travel, track.edges[2] - travel
+        self._travel += belt
+        for track, (left, right) in list(self._away.items()):
+            if right + self._travel > 0 and left + self._travel < along:
+                track.move(left + travel - track.edges[0])
+                self.tracks.append(track)
+            elif abs(left + self._travel - along / 2) < _MEMORY * along:
+                continue
+            del self._away[track]
 
     def _stretch(self, x: float) -> int:
         return int(x * _STRETCHES / self._along)
@@ -196,7 +211,10 @@ class Tracker:
         if track.area < self._least or (track.missed and not track.rides):
             return None
         place = track.centre + step
-        best, least = None, _WOBBLE * math.sqrt(track.area) + (0 if track.rides else 2 * _SURGE.real * abs(step))
+        best, least = (
+            None,
+            _WOBBLE * math.sqrt(track.area) + (0 if track.rides else 2 * _SURGE.real * abs(step)),
+        )
         for blob, held in owners.items():
             left, top, right, bottom = blob.edges
             if left - least < place.real < right + least and top - least < place.imag < bottom + least:
@@ -256,5 +274,4 @@ class Tracker:
     def _kept(self, track: Track) -> bool:
         if not (track.missed and track.rides and track.looks > 2 and track.area > self._least):
             return track.missed <= min(_PATIENCE, track.looks - 1)
-        # A rider may be behind something, or out of view until the belt backs up.
-        return abs(track.centre.real / self._along - 0.5) < (_MEMORY if track.counted else 0.5)
+        return track.counted or 0 < track.centre.real < self._along  # it may be behind something
