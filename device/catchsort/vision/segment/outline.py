@@ -49,7 +49,8 @@ class Outline:
         sway_light, sway_red, sway_blue = cv2.split(sway)
         planes, bare = cv2.split(picture), [cv2.resize(plane, size) for plane in cv2.split(background)]
         light, *colours = (cv2.absdiff(*pair) for pair in zip(planes, bare, strict=True))
-        self.contrast: Image = cv2.addWeighted(light, 1, cv2.add(*colours), _COLOUR, 0)
+        colour = cv2.add(*colours)
+        self.contrast: Image = cv2.addWeighted(light, 1, colour, _COLOUR, 0)
         """How far each pixel's colour is from the background's."""
         ratio, shade, tint = _against(planes, bare)
         steady_tint = cv2.addWeighted(
@@ -70,6 +71,9 @@ class Outline:
         # A pixel on an edge is part background: it is animal if it has enough of its neighbours' contrast.
         self._nearby = cv2.dilate(self.contrast, block(3))
         inner = cv2.compare(cv2.convertScaleAbs(self.contrast, alpha=1 / _RIM), self._nearby, cv2.CMP_GE)
+        # Compression smears colour past an edge, but not brightness.
+        smear = cv2.compare(cv2.add(colour, colour), cv2.dilate(colour, block(9)), cv2.CMP_LT)
+        tinted = without(tinted, without(smear, changed))
         sure = both(either(tinted, both(changed, above(signs, 1))), inner)
         # Where an animal is much like the background it shows as lace, whose gaps are not to be believed.
         self.mask = either(sure, both(above(cv2.blur(sure, (7, 7)), 130), below(self._nearby, 1.5 * _EDGE)))
