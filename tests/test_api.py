@@ -16,7 +16,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 def test_the_pages_examples_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     photo_set(tmp_path / "photos")
-    shutil.copy(next((tmp_path / "photos").rglob("*.jpg")), "photo.jpg")
+    shutil.copy(next((tmp_path / "photos").rglob("*.png")), "photo.jpg")
     write_video(tmp_path / "belt.avi", blobs([RED, GREEN])).rename("belt.mp4")
     names = {}
     for example in re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL):

@@ -16,6 +16,7 @@ from pydantic import (
 from catchsort.cameras import CameraSettings
 from catchsort.core.types import SceneKind
 from catchsort.core.verdict import CHECK, PASS, REJECT
+from catchsort.core.versions import refuse_newer
 from catchsort.settings.base import File, Name, Table, one_or_more
 from catchsort.settings.belt import BeltSettings
 from catchsort.settings.broker import BrokerSettings
@@ -53,8 +54,7 @@ class Settings(Table):
     @field_validator("version", mode="before")
     @classmethod
     def _not_newer(cls, version: object) -> object:
-        if isinstance(version, int) and version > 1:
-            raise ValueError("this file is for a newer Catchsort: upgrade it")
+        refuse_newer("this file", version, 1, ValueError)
         return version
 
     @field_validator("source", mode="before")
