@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 
 from catchsort.core.animal import Animal, Measurements, Prompt
 from catchsort.core.observation import Observation
@@ -151,8 +150,8 @@ class TableSorter:
             return None
         if looks[-1].animal.held and (verdict.doubt or choice.reason in _UNMEASURED):
             return "let go"
-        # Letting go of an animal gives another look at the same side.
-        turned = any(new.animal.held or not old.animal.held for old, new in pairwise(looks))
+        # A look at an animal in a hand may have been taken on its way to being turned.
+        turned = sum(not look.animal.held for look in looks) > 1
         unsure = any(verdict[task].reason for task in self.underside)
         return "turn over" if unsure and not turned and not verdict.doubt else None
 
