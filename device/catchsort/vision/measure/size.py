@@ -8,6 +8,7 @@ from catchsort.core.animal import Animal, Measurements
 from catchsort.core.types import View
 from catchsort.settings import WeightSettings
 from catchsort.vision.measure.carapace import Carapace
+from catchsort.vision.measure.sharpen import sharpened
 from catchsort.vision.measure.silhouette import Silhouette, Size
 from catchsort.vision.measure.spine import spine_size
 
@@ -15,8 +16,10 @@ _SPAN = 64
 """Silhouettes are measured at about this many pixels squared; a carapace at twice the side."""
 _LEAST_PIXELS = 150
 """In a smaller mask, one pixel is too large a share of any measurement."""
-_STOUT, _SLENDER = 2.3, 2.8
+_STOUT, _SLENDER = 2.3, 3.2
 """The trunk's area over that of the largest disc in it. Between the two, crabs and shrimp overlap."""
+_LONG = 3.6
+"""There, what is this many times as long as thick is no crab, even measured out along its claws."""
 
 
 def measure(animal: Animal, mm_per_px: float | None, weight: WeightSettings | None = None) -> Measurements:
@@ -44,9 +47,11 @@ def _size(view: View) -> tuple[Silhouette, Size | None]:
     """Along the spine of a long animal or a fish; across the carapace of a crab."""
     body = Silhouette(view, _SPAN, fill_glints=True)
     build = cv2.countNonZero(body.trunk(0.45)) / (math.pi * body.radius**2)
-    if build < _SLENDER:
-        finer = Silhouette(view, 2 * _SPAN)
+    size = spine_size(body)
+    if build < _STOUT or (build < _SLENDER and (size is None or size.length < _LONG * size.width)):
+        # A counter's outline may have closed the narrow gaps between legs, where the carapace shows.
+        finer = Silhouette(sharpened(view, slack=0.15, step=0.5), 2 * _SPAN)
         carapace = Carapace(finer)
         if (build < _STOUT or carapace.is_oval) and not carapace.has_tail:
             return finer, carapace.size()
-    return body, spine_size(body)
+    return body, size
