@@ -18,6 +18,8 @@ from catchsort.sorting.sorter import Judged, Result
 
 BLIND_S = 1.0
 """With no picture for this long, what the lamp speaks of may be gone."""
+LET_GO_S = 1.0
+"""How long the record of an animal in a hand waits for its size. Its lane shows at once."""
 _UNMEASURED = {Reason.LENGTH_UNKNOWN, Reason.WIDTH_UNKNOWN, Reason.AREA_UNKNOWN, Reason.WEIGHT_UNKNOWN}
 
 
@@ -34,6 +36,7 @@ class _OnTable:
     looks: list[Judged] = field(default_factory=list)
     prompt: Prompt | None = None
     result: Result | None = None
+    recorded: bool = False
 
     def shown(self, width: int, height: int) -> TableAnimal:
         x, y = round(self.animal.x / width, 3), round(self.animal.y / height, 3)
@@ -59,7 +62,7 @@ class TableSorter:
         self._animals: dict[int, _OnTable] = {}
         self._results: list[Result] = []
         self._lock = threading.Lock()
-        self._halted = False
+        self._halted = self._scaled = False
         self._seen_at = 0.0
 
     def shown(self, width: int, height: int) -> list[TableAnimal]:
@@ -76,6 +79,7 @@ class TableSorter:
     def restart(self, *, scaled: bool) -> None:
         """Settles every animal on what has been seen of it."""
         with self._lock:
+            self._scaled = scaled
             self._keep(())
 
     def see(self, time: float, observation: Observation, layout: Layout | None) -> list[Animal]:
@@ -83,8 +87,8 @@ class TableSorter:
             self._animals |= {animal.track: _OnTable(animal) for animal in observation.animals}
             for animal in observation.retaken:
                 if one := self._animals.get(animal.track):
-                    one.animal, one.fresh = animal, one.result is None
-            due = [one for one in self._animals.values() if one.fresh and not (one.judging or one.result)]
+                    one.animal, one.fresh = animal, True
+            due = [one for one in self._animals.values() if one.fresh and not (one.judging or one.recorded)]
             for one in due:
                 one.fresh, one.judging = False, True
             if observation.detections is not None:
@@ -128,19 +132,21 @@ class TableSorter:
 
     def _keep(self, tracks: Collection[int]) -> None:
         for track, one in list(self._animals.items()):
-            if track not in tracks:
-                one.gone = True
+            one.gone |= track not in tracks
+            if one.gone or one.result:
                 self._review(one)
 
     def _review(self, one: _OnTable) -> None:
         if one.judging:
             return
-        if one.result is None:
+        if not one.recorded:
             whole = _together(one.looks)
             choice = choose_lane(whole.verdict, whole.size, self._lanes)
             one.prompt = None if one.gone else self._prompt(one.looks, whole.verdict, choice)
-            if one.prompt is None:
-                one.result = Result(whole, choice)
+            one.result = None if one.prompt else Result(whole, choice)
+            in_hand = self._scaled and not one.gone and all(look.animal.held for look in one.looks)
+            if one.result and not (in_hand and self._seen_at < whole.animal.time + LET_GO_S):
+                one.recorded = True
                 self._results.append(one.result)
         if one.gone:
             del self._animals[one.animal.track]

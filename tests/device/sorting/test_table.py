@@ -23,9 +23,9 @@ class Bench:
         self.sorter.underside = underside
         self.tracks, self.results = set(), []
 
-    def see(self, **news):
+    def see(self, time=0, **news):
         detections = tuple(Detection(track, (0, 0, 1, 1)) for track in self.tracks)
-        return self.sorter.see(0, Observation(detections=detections, **news), None)
+        return self.sorter.see(time, Observation(detections=detections, **news), None)
 
     def show(self, track, health=HEALTHY, sex=MALE, *, held=False):
         """Puts it down, or shows it again, and judges it if the sorter wants that."""
@@ -115,6 +115,18 @@ def test_a_held_animal_is_sorted_at_once_unless_a_rule_needs_its_size():
     assert (table.screen, table.lanes) == (["let go"], [])
     table.show(1)
     assert table.lanes == ["large"]
+
+
+def test_with_a_scale_the_lane_shows_at_once_and_the_record_waits_a_moment_for_the_size():
+    table = Bench()
+    table.sorter.restart(scaled=True)
+    for track in (1, 2):
+        table.show(track, held=True)
+    assert (table.lamp(), table.lanes) == ("pass", [])
+    table.show(1)
+    table.see(time=1)
+    assert table.lanes == ["pass", "pass"]
+    assert [result.judged.size.length_mm for result in table.results] == [120, None]
 
 
 @settings(deadline=None, derandomize=True)

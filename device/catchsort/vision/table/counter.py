@@ -7,10 +7,10 @@ from catchsort.core.animal import Animal, Doubt
 from catchsort.core.observation import Detection, Observation
 from catchsort.core.types import Box, Frame, Image, Mask
 from catchsort.vision.segment.masks import above, grown
-from catchsort.vision.segment.parting import part
+from catchsort.vision.table.pieces import is_no_finger
 from catchsort.vision.table.surface import Sight, Surface, shared, union
+from catchsort.vision.table.touching import animals_in
 from catchsort.vision.table.visits import Pose, Visit, Visits, numbers
-from catchsort.vision.tray import holds_several
 from catchsort.vision.viewport import Viewport
 
 _LOOK_S = 0.045
@@ -21,14 +21,10 @@ _CLEAR_S = 0.06
 """After a hand lets go, until its fingers are clear."""
 _WALKING_S = 0.8
 """An animal that has been left alone for this long is reported though it will not keep still."""
-_SURE_IN_HAND = 0.85
-"""The network's least chance that what a hand holds is an animal, and not its own thumb or cuff."""
 _LEAST_SHOWN = 0.65
 """With less of it in sight, a verdict on an animal in a hand cannot be acted on."""
 _TURNED = 0.2
 """The share of an animal that must look different for a second look to be worth judging."""
-_LEAST_PART = 0.4
-"""Of the largest's area. The parting network may take a crab's claw for a second animal."""
 _DARK = 8
 _SLOWEST_S = 0.25
 
@@ -63,7 +59,7 @@ class TableCounter:
         sight = self._surface.look(frame.image)
         self._visits.update(sight, frame.time)
         counted, retaken = [], []
-        for visit in [one for one in self._visits.all if one.visible and _is_ready(one, frame.time)]:
+        for visit in [one for one in self._visits.all if one.visible and _is_ready(one, sight, frame.time)]:
             if visit.report is None and (earlier := self._visits.may_be(visit)):
                 if all(one.place is not None for one in earlier):
                     continue  # until the hand shows whether that one still lies under it
@@ -90,26 +86,14 @@ class TableCounter:
         """Animals that were put down together may touch."""
         if visit.piece.held:
             return [] if self._holds_one(visit) else [visit]
-        view, (left, top, right, bottom) = self._surface.close_up(
-            image, visit.piece.mask, self._others(visit, sight)
-        )
-        assert view.mask is not None
-        parts = part(view.image, view.mask)
-        if len(parts) < 2 or not holds_several(view.image):
-            return [visit]
+        view, window = self._surface.close_up(image, visit.piece.mask, self._others(visit, sight))
         masks = []
-        for mask in parts:
-            if cv2.countNonZero(mask) > _LEAST_PART * cv2.countNonZero(parts[0]):
-                masks.append(np.zeros_like(sight.hand))
-                small = cv2.resize(
-                    mask, (round(right - left), round(bottom - top)), interpolation=cv2.INTER_AREA
-                )
-                masks[-1][int(top) : int(bottom), int(left) : int(right)] = above(small, 127)
-        return (
-            self._visits.split(visit, masks)
-            if len(masks) > 1 and all(map(cv2.countNonZero, masks))
-            else [visit]
-        )
+        for mask in animals_in(view):
+            masks.append(np.zeros_like(sight.hand))
+            size = masks[-1][window].shape[::-1]
+            masks[-1][window] = above(cv2.resize(mask, size, interpolation=cv2.INTER_AREA), 127)
+        several = len(masks) > 1 and all(map(cv2.countNonZero, masks))
+        return self._visits.split(visit, masks) if several else [visit]
 
     def _holds_one(self, visit: Visit) -> bool:
         """Whether its hand holds a counted animal, of which this may be the other end."""
@@ -128,8 +112,7 @@ class TableCounter:
         visit.report = Pose(piece, sight.picture, frame.time)
         visit.place = None if piece.held else piece.mask
         view, _ = self._surface.close_up(frame.image, piece.mask, self._others(visit, sight))
-        cut_off = piece.at_edge and _cut_off(piece.mask)
-        doubt: Doubt | None = "partly seen" if cut_off or piece.shown < _LEAST_SHOWN else None
+        doubt: Doubt | None = "partly seen" if piece.shown < _LEAST_SHOWN else None
         x, y = self._viewport.frame_point(piece.centre.real + 0.5, piece.centre.imag + 0.5)
         left, top, width, height = self._box(piece.mask)
         reach = x - left, y - top, left + width - x, top + height - y
@@ -142,12 +125,12 @@ class TableCounter:
         return self._viewport.frame_box((x, y, x + width, y + height))
 
 
-def _is_ready(visit: Visit, time: float) -> bool:
+def _is_ready(visit: Visit, sight: Sight, time: float) -> bool:
     piece, still, alone = visit.piece, time - visit.still.time, time - visit.held_at
+    if piece.at_edge:  # it may be a fingertip or a sleeve, or an animal that is only on its way
+        return False
     if piece.held:
-        return still >= _HELD_S and piece.sure >= _SURE_IN_HAND and not piece.at_edge
-    if piece.at_edge:  # where it may be the tip of a finger
-        return min(still, alone) >= _HELD_S and piece.sure >= _SURE_IN_HAND
+        return still >= _HELD_S and is_no_finger(piece, sight)
     return (still >= _LYING_S and alone >= _CLEAR_S) or (visit.report is None and alone >= _WALKING_S)
 
 
@@ -158,11 +141,3 @@ def _shows_more(visit: Visit, sight: Sight) -> bool:
         return True
     handled = min(visit.held_at, visit.still.time) > visit.report.time
     return handled and visit.report.changed(visit.piece, sight.picture) > _TURNED
-
-
-def _cut_off(mask: Mask) -> bool:
-    """Whether the picture's edge cuts off more than its limbs."""
-    depth = cv2.distanceTransform(mask, cv2.DIST_L2, 3)
-    return bool(
-        max(side.max() for side in (depth[0], depth[-1], depth[:, 0], depth[:, -1])) > 0.3 * depth.max()
-    )

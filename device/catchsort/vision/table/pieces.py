@@ -9,14 +9,18 @@ import numpy as np
 
 from catchsort.core.types import Mask
 from catchsort.vision.segment.masks import above, both, either, equal, grown, opened, without
-from catchsort.vision.table.surface import Sight, shared
+from catchsort.vision.table.surface import Sight, shared, union
 
 LEAST_AREA = 28
 """In the working picture: a shrimp a fourteenth as long as the picture is wide. Less is a crumb."""
 _FINGERS = 17
 """Parts that a hand hides less than this many pixels between are one animal."""
+_CERTAIN, _LIKELY = 0.98, 0.8
+"""The network's chance of an animal, over the surest part of a piece."""
+_SAME_COLOUR, _FLAT = 16, 4
+"""In levels: between two colours that are alike, and the deviation of a colour too even for an animal."""
 _LIMB = 0.25
-"""Beside an animal, what has less than this share of its area is a limb of it."""
+"""Close to an animal and joined to it, what has less than this share of its area is a limb of it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +34,8 @@ class Piece:
     """A hand touches or covers it."""
     shown: float
     """The share of the animal that shows."""
-    sure: float
-    """The network's chance that it is an animal, over its surest part."""
     at_edge: bool
+    """The edge of the picture cuts off more than limbs."""
 
     @classmethod
     def of(cls, mask: Mask, sight: Sight) -> "Piece":
@@ -45,8 +48,7 @@ class Piece:
             complex(x, y) + complex(moments["m10"], moments["m01"]) / moments["m00"],
             held,
             cv2.mean(sight.shown, mask)[0] if held else 1,
-            float(np.sort(sight.animal[mask > 0])[-LEAST_AREA:].mean()),
-            min(x, y, mask.shape[1] - x - width, mask.shape[0] - y - height) == 0,
+            min(x, y, mask.shape[1] - x - width, mask.shape[0] - y - height) == 0 and _cut_off(mask),
         )
 
     @property
@@ -66,18 +68,48 @@ def find_pieces(sight: Sight, lying: Sequence[Mask]) -> list[Piece]:
     known = len(masks)
     # Opening leaves off the fringe of a known animal, by which it would join up with a new one.
     body = opened(rest, 3) if known else rest
-    body = rest & grown(body, 3)
-    count, labels = cv2.connectedComponents(body | (sight.hand & grown(body, _FINGERS)))
-    loose = [mask for label in range(1, count) if cv2.countNonZero(mask := equal(labels, label) & body) > 3]
+    body = both(rest, grown(body, 3))
+    count, labels = cv2.connectedComponents(either(body, both(sight.hand, grown(body, _FINGERS))))
+    loose = [
+        mask for label in range(1, count) if cv2.countNonZero(mask := both(equal(labels, label), body)) > 3
+    ]
     for mask in sorted(loose, key=cv2.countNonZero, reverse=True):
         area = cv2.countNonZero(mask)
         for index, other in enumerate(masks):
             larger = cv2.countNonZero(other)
-            reach = 3 + round(0.4 * math.sqrt(larger))
-            if area < _LIMB * larger and shared(grown(mask, reach), other):
+            reach = 3 + round(1.6 * math.sqrt(larger))
+            if area < _LIMB * larger and shared(grown(mask, reach), other) and _joined(mask, other, sight):
                 masks[index] = either(other, mask)
                 break
         else:
             if area >= LEAST_AREA:
                 masks.append(mask)
     return [Piece.of(mask, sight) for mask in masks]
+
+
+def is_no_finger(piece: Piece, sight: Sight) -> bool:
+    """Whether a piece in a hand is surely an animal. The less sure the network, the more colour must say."""
+    sure = np.sort(sight.animal[piece.mask > 0])[-LEAST_AREA:].mean()
+    inside = sight.picture[without(piece.mask, grown(~piece.mask, 3)) > 0]
+    hand = sight.picture[
+        both(grown(piece.mask, 2 * _FINGERS), without(sight.hand, grown(~sight.hand, 3))) > 0
+    ]
+    if len(inside) and inside.std(axis=0).max() < _FLAT:
+        return False
+    if not (len(inside) and len(hand)):
+        return bool(sure >= _CERTAIN)
+    inside, hand = (colours[:: 1 + len(colours) // 60].astype(np.int16) for colours in (inside, hand))
+    like_hand = (np.abs(inside[:, None] - hand).max(axis=2) < _SAME_COLOUR).mean(axis=1) > 0.05
+    return bool(sure >= _CERTAIN or (sure >= _LIKELY and like_hand.mean() < 0.6))
+
+
+def _joined(first: Mask, second: Mask, sight: Sight) -> bool:
+    """Whether there is a way between them that crosses no bare table."""
+    labels = cv2.connectedComponents(grown(union([first, second, sight.changed]), 5))[1]
+    return bool(np.isin(labels[first > 0], labels[second > 0]).any())
+
+
+def _cut_off(mask: Mask) -> bool:
+    depth = cv2.distanceTransform(mask, cv2.DIST_L2, 3)
+    sides = depth[0], depth[-1], depth[:, 0], depth[:, -1]
+    return bool(max(side.max() for side in sides) > 0.4 * depth.max())

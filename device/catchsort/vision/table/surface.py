@@ -10,10 +10,10 @@ import numpy as np
 
 from catchsort.core.types import Floats, Image, Mask, View
 from catchsort.vision.segment.background import Background, level
-from catchsort.vision.segment.masks import above, block, both, enlarged, grown, without
+from catchsort.vision.segment.masks import Window, above, block, both, enlarged, equal, grown, without
 from catchsort.vision.segment.outline import Outline
 from catchsort.vision.table import network
-from catchsort.vision.viewport import Edges, Viewport
+from catchsort.vision.viewport import Viewport
 
 STALE_S, STALE_AT_FIRST_S = 300, 60
 """What stays this long becomes part of the table, like a ruler; sooner if it was there from the start."""
@@ -21,8 +21,10 @@ _STEP, _LEAST_CHANGE = 14, 12
 """The network looks again once so many pixels have changed by so many levels."""
 _NEW_TABLE = 0.8
 """If this share of the picture differs from the table, the lamp or the camera has been moved."""
-_LEAST_AT_FIRST, _SURE_AT_FIRST, _MOST_AT_FIRST = 90, 0.75, 8
-"""In the first picture: a thing's least area and chance, and how many are animals rather than a pattern."""
+_LEAST_AT_FIRST, _SURE_AT_FIRST = 70, 0.75
+"""In the first picture, a thing's least area and mean chance."""
+_AROUND, _MOST_PATTERN = 61, 0.04
+"""A thing in the first picture is part of a pattern if, in such a square around it, more than this is."""
 _LEARN_S = 0.25
 _SPAN = 90
 """The square root of an animal's area in its outline, in pixels."""
@@ -35,6 +37,8 @@ class Sight:
     """One look at the table, in the working picture's pixels."""
 
     picture: Image
+    changed: Mask
+    """Whatever differs from the empty table at all, shadows included."""
     hand: Mask
     animal: Floats
     """The chance that an animal shows here."""
@@ -49,6 +53,7 @@ class Surface:
         self._sight: Sight | None = None
         self._covered_s = np.zeros((viewport.across, viewport.along), np.float32)
         self._unlearnt_s = 0.0
+        self._picture: Image = np.zeros((viewport.across, viewport.along, 3), np.uint8)
 
     def look(self, image: Image) -> Sight:
         """The same object as before, unless something has changed."""
@@ -70,7 +75,7 @@ class Surface:
         # A hand comes on an arm. What is joined to the picture's edge by nothing at all is no hand.
         if cv2.countNonZero(loose := without(hand, _joined_to_edge(differs | hand))):
             hand, animal = without(hand, loose), np.where(loose, maps.animal + maps.hand, animal)
-        self._sight = Sight(picture, hand, animal, maps.shown)
+        self._sight = Sight(picture, differs, hand, animal, maps.shown)
         return self._sight
 
     def learn(self, things: Mask, seconds: float) -> None:
@@ -89,7 +94,7 @@ class Surface:
         if cv2.countNonZero(stale):
             self._sight, self._covered_s = None, self._covered_s * (stale == 0)
 
-    def close_up(self, image: Image, rough: Mask, others: Mask) -> tuple[View, Edges]:
+    def close_up(self, image: Image, rough: Mask, others: Mask) -> tuple[View, Window]:
         """The animal at the frame's resolution, with a finer outline that keeps off `others`; and where."""
         assert self._background is not None
         background, viewport, area = self._background, self._viewport, cv2.countNonZero(rough)
@@ -111,18 +116,26 @@ class Surface:
         middle = cv2.erode(coarse, block(round(2 * zoom)))
         if cv2.countNonZero(mask & middle) <= _LEAST_OUTLINED * cv2.countNonZero(middle):
             mask = coarse
-        return View(crop, mask), edges
+        return View(crop, mask), window
 
     def _first_background(self, picture: Image) -> Background:
         """The picture, with whatever is on the table painted over."""
-        maps = network.look(picture, network.guess_table(picture))
-        things = above(maps.hand + maps.animal, 0.5)
-        count, labels = cv2.connectedComponents(things)
+        guess = network.guess_table(picture)
+        maps = network.look(picture, guess)
+        chance = maps.hand + maps.animal
+        count, labels = cv2.connectedComponents(above(chance, 0.5))
         # With no empty table to compare, a hole or a stain can pass for an animal: only clear cases count.
-        areas = np.bincount(labels.ravel())
-        chances = np.bincount(labels.ravel(), (maps.hand + maps.animal).ravel()) / np.maximum(areas, 1)
-        clear = (areas > _LEAST_AT_FIRST) & (chances > _SURE_AT_FIRST) & (np.arange(count) > 0)
-        covered = cv2.dilate((clear * (clear.sum() <= _MOST_AT_FIRST) * np.uint8(255))[labels], block(5))
+        things = [
+            equal(labels, label) for label in range(1, count) if np.sum(labels == label) > _LEAST_AT_FIRST
+        ]
+        things = [grown(thing, 5) for thing in things if cv2.mean(chance, thing)[0] > _SURE_AT_FIRST]
+        covered = np.zeros(chance.shape, np.uint8)
+        pattern = without(
+            above(cv2.absdiff(picture, guess).max(axis=2), 3 * _STEP), union([covered, *things])
+        )
+        for thing in things:
+            if cv2.mean(pattern, grown(thing, _AROUND))[0] < 255 * _MOST_PATTERN:
+                covered |= thing
         self._covered_s = np.float32(STALE_S - STALE_AT_FIRST_S) * (covered > 0)
         return Background(cv2.inpaint(picture, covered, 3, cv2.INPAINT_TELEA))
 

@@ -85,6 +85,10 @@ class Visits:
         self._pieces: list[Piece] = []
 
     def update(self, sight: Sight, time: float) -> None:
+        if sight is self._sight and all(one.visible for one in self.all):
+            for one in self.all:
+                one.see(one.piece, sight.picture, time)
+            return
         if sight is not self._sight:
             self._sight = sight
             self._pieces = find_pieces(sight, [one.place for one in self.all if one.place is not None])
@@ -168,10 +172,10 @@ class Visits:
         if visit.place is not None:
             visit.seen_at, visit.where = time, _blobs_under(blobs, visit.place)
             return True
+        if visit.piece.at_edge:
+            return False
         if not visit.piece.held and time - visit.seen_at < _BLINK_S:
             return True
-        if visit.piece.at_edge and visit.still.time > visit.report.time:
-            return False
         room = union([sight.hand, *(one.piece.mask for one in self.all if one.visible and not one.report)])
         visit.where = _blobs_under(blobs, visit.where & room)
         fits = shared(visit.where, room) > visit.report.piece.area / 2

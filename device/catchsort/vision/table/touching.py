@@ -1,0 +1,32 @@
+"""Parts animals that were put down together and touch."""
+
+import cv2
+
+from catchsort.core.types import Mask, View
+from catchsort.vision.segment.masks import grown
+from catchsort.vision.segment.parting import part
+from catchsort.vision.table.surface import shared, union
+from catchsort.vision.tray import holds_several
+
+_LEAST_PART = 0.3
+"""Of the largest part's area. Less may be a claw."""
+_LONG = 10
+"""A part of more than this many times its radius squared is a whole long animal, not half of one."""
+_NECK = 0.7
+"""Stout animals touch along less than this share of their thickness."""
+
+
+def animals_in(view: View) -> list[Mask]:
+    """A mask for each animal in the view. On a table most lie alone, so a parting needs clear evidence."""
+    assert view.mask is not None
+    parts = part(view.image, view.mask)
+    parts = [mask for mask in parts if cv2.countNonZero(mask) > _LEAST_PART * cv2.countNonZero(parts[0])]
+    if len(parts) > 1 and all(_is_whole(mask, parts) for mask in parts) and holds_several(view.image):
+        return parts
+    return [view.mask]
+
+
+def _is_whole(mask: Mask, parts: list[Mask]) -> bool:
+    radius = float(cv2.distanceTransform(mask, cv2.DIST_L2, 3).max())
+    contact = shared(grown(mask, 3), union(other for other in parts if other is not mask))
+    return cv2.countNonZero(mask) > _LONG * radius**2 or contact < _NECK * 2 * radius
