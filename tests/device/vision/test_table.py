@@ -49,7 +49,7 @@ def reach(time, place, stay=0.15):
 
 
 def film(seconds, *props, light=lambda time: 1):
-    """Each prop is a painter and its stops. It shows from the first stop to the last, and later ones on top."""
+    """Each prop is a painter and its stops. It shows from its first stop to its last, over those before."""
     grain = np.random.default_rng(0).integers(0, 7, (380, 640, 3), np.uint8)
     for index in range(round(seconds * FPS)):
         time, image = index / FPS, cv2.add(grain[index % 20 :][:360], (*TABLE, 0))

@@ -69,9 +69,10 @@ def spine(body: Silhouette) -> list[Disc]:
 def _discs(body: Silhouette) -> list[Disc]:
     """The largest disc that fits, then the largest whose centre lies clear of those before it, and so on."""
     left, discs = cv2.blur(body.depth, (3, 3)), []
+    least = max(_THINNEST * body.radius, 1)
     for _ in range(_MOST_DISCS):
         _, radius, _, (x, y) = cv2.minMaxLoc(left)
-        if radius < max(_THINNEST * body.radius, 1):
+        if radius < least:
             break
         discs.append(Disc(complex(x, y), radius))
         cv2.circle(left, (x, y), max(2, round(0.9 * radius)), (0,), -1)
