@@ -118,6 +118,17 @@ def test_the_model_for_the_other_task_stays(tmp_path, model):
     assert station.recipes == {"health": "new", "sex": "sexer"}
 
 
+def test_a_further_task_is_installed_kept_and_dropped_like_any_other(tmp_path, model):
+    configured = [model("old"), model("sexer", "sex")]
+    Station(tmp_path, configured).install(model("painter", "colour"))
+    station = Station(tmp_path, configured)
+    assert station.recipes == {"health": "old", "sex": "sexer", "colour": "painter"}
+    station.install(model("two", "health", "colour"))
+    assert station.recipes == {"health": "two", "sex": "sexer", "colour": "two"}
+    with pytest.raises(DropsTask, match="stops judging colour"):
+        station.install(model("new"))
+
+
 def test_a_model_that_fails_a_check_changes_nothing(tmp_path, model):
     def refuse(_):
         raise ModelError("a demo model")

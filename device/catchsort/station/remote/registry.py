@@ -195,7 +195,10 @@ class ModelRegistry:
                 f"{request.name} is too slow here: {seconds * 1000:.0f} ms a view, and the limit is "
                 f"{self._max_seconds * 1000:.0f} ms. Train the `fast` recipe."
             )
-        return Checked(wanted, judge)
+        # A model that stays may know a task of the new one too, and the judge decides which does it.
+        return Checked(
+            [_registered(judge, at, each.path, each.name) for at, each in enumerate(wanted)], judge
+        )
 
     def _commit(self, judge: Judge, models: list[Registered], switch: Switch, *, may_go_back: bool) -> None:
         """The record is written first: a switch that a restart would undo must not look done."""
