@@ -50,7 +50,9 @@ class Training:
 
     def between(self, start: float, end: float) -> Callable[[Progress], None]:
         def note(progress: Progress) -> None:
-            self.message, self.done = progress.stage, max(self.done, start + (end - start) * progress.done)
+            if progress.done < 1:  # one command's "Done" is not the end
+                self.message = progress.stage
+            self.done = max(self.done, start + (end - start) * progress.done)
 
         return note
 
