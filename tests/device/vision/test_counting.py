@@ -1,5 +1,7 @@
 """Each animal counts once, whatever the belt does."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ from catchsort.cameras.video import read_video
 from catchsort.core.errors import SettingsError
 from catchsort.core.types import Frame
 from catchsort.vision import counter
-from tests.support.belts import ovals, ride, scored, small_belt
+from tests.support.belts import ovals, ride, scored, slide, small_belt
 
 
 def count(frames, direction="right"):
@@ -61,6 +63,28 @@ def test_the_direction_is_learnt_without_losing_the_first_animal(direction):
 )
 def test_only_what_rides_over_the_line_counts(places):
     assert count(ovals(places)) == 0
+
+
+@pytest.mark.parametrize("fps", [30, 15, 6])
+@pytest.mark.parametrize("direction", ["right", None])
+def test_live_fish_on_a_chute_count_once(fps, direction):
+    assert count(slide(10, fps=fps, seed=fps), direction) == 10
+
+
+def test_repeated_frames_lose_no_fish():
+    frames = list(slide(10, fps=10))
+    repeats = (
+        Frame(frame.index, frame.time, frames[frame.index - (frame.index % 4 == 3)].image) for frame in frames
+    )
+    assert count(repeats) == 10
+
+
+def test_a_fish_that_overtakes_another_makes_two():
+    assert count(ovals([[(-40 + 6 * step, 130), (-520 + 16 * step, 148)] for step in range(100)])) == 2
+
+
+def test_a_slim_fish_along_the_edge_counts():
+    assert count(ovals(ride(-80, 560, y=9), size=(50, 9))) == 1
 
 
 def test_specks_that_appear_at_random_are_never_confirmed():
@@ -150,3 +174,17 @@ def test_a_region_outside_the_picture_is_refused():
 def test_real_clips(shared_data, clip, direction, region, counts):
     frames = read_video(shared_data / "clips" / clip)
     assert len(counter.count(frames, direction=direction, region=region)) in counts
+
+
+def test_live_fish_clips(shared_data):
+    folder = shared_data / "live-fish"
+    clips = json.loads((folder / "counts.json").read_text())
+    errors = [count(read_video(folder / clip["file"]), clip["direction"]) - clip["count"] for clip in clips]
+    assert sum(map(abs, errors)) <= 0.05 * sum(clip["count"] for clip in clips)
+
+
+@pytest.mark.parametrize(
+    ("clip", "direction", "true"), [("along-the-edge.mp4", "right", 9), ("no-direction.avi", None, 7)]
+)
+def test_reported_cases(shared_data, clip, direction, true):
+    assert count(read_video(shared_data.parent / "cases" / clip), direction) == true
