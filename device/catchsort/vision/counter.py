@@ -8,8 +8,8 @@ from dataclasses import replace
 from catchsort.core.animal import Animal
 from catchsort.core.observation import Motion, Observation
 from catchsort.core.types import Box, Direction, Frame
-from catchsort.vision import troubles
-from catchsort.vision.flow import Flow
+from catchsort.vision.count import troubles
+from catchsort.vision.count.flow import Flow
 from catchsort.vision.track.heading import Heading
 from catchsort.vision.viewport import check_region
 

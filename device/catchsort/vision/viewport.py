@@ -83,3 +83,7 @@ class Viewport:
 
 def overlap(first: Edges, second: Edges) -> bool:
     return first[0] < second[2] and second[0] < first[2] and first[1] < second[3] and second[1] < first[3]
+
+
+def shifted(edges: Edges, step: complex) -> Edges:
+    return edges[0] + step.real, edges[1] + step.imag, edges[2] + step.real, edges[3] + step.imag

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass, field, replace
 
 from catchsort.vision.segment.blobs import Blob
-from catchsort.vision.viewport import Edges
+from catchsort.vision.viewport import Edges, shifted
 
 
 @dataclass(eq=False)
@@ -52,9 +52,8 @@ class Track:
         return replace(self, counted=False, reported=False)
 
     def move(self, step: complex) -> None:
-        left, top, right, bottom = self.edges
         self.centre, self.path = self.centre + step, self.path + abs(step)
-        self.edges = left + step.real, top + step.imag, right + step.real, bottom + step.imag
+        self.edges = shifted(self.edges, step)
 
     def take(self, blob: Blob) -> None:
         """It is this whole blob."""

@@ -1,30 +1,32 @@
 """Looks closely at each blob that reaches the centre line, and counts each animal in it once."""
 
 import math
-from collections import defaultdict, deque
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from catchsort.core.animal import Animal, Doubt
-from catchsort.vision.bodies import Body, find_bodies
+from catchsort.vision.count.bodies import Body, find_bodies
+from catchsort.vision.count.history import SPACING, History
+from catchsort.vision.count.sizes import Sizes
 from catchsort.vision.segment.blobs import Blob
 from catchsort.vision.segment.segmenter import Look, Segmenter
-from catchsort.vision.sizes import Sizes
 from catchsort.vision.track.motion import BeltMotion
 from catchsort.vision.track.pairs import assign
 from catchsort.vision.track.track import Track
 from catchsort.vision.track.tracker import Tracker
-from catchsort.vision.viewport import Edges, Viewport, overlap
+from catchsort.vision.viewport import Edges, Viewport, overlap, shifted
 
-# Distances are shares of the view's length.
 PROOF = 0.06
-"""The travel that tells an animal from a flicker."""
-_SPACING = 0.04
-"""Between one look kept for views and the next, and between close-ups of one blob."""
+"""The share of the view that a thing must travel, which tells an animal from a flicker."""
 _CHANGED = 0.2
 """A blob whose area has changed by this share needs another close-up."""
+_PRESSED = 0.6
+"""The share of the usual area that each of two animals needs, to be believed where they cannot be parted."""
+_FOLLOWED = 4
+"""More looks than a splash lasts."""
 
 
 @dataclass
@@ -47,7 +49,7 @@ class Tally:
         self._viewport, self._segmenter, self._tracker, self._motion = viewport, segmenter, tracker, motion
         self._along, self._line = viewport.along, viewport.along / 2
         self._records: WeakKeyDictionary[Track, _Record] = WeakKeyDictionary()
-        self._history: deque[tuple[Look, dict[Track, tuple[Blob, bool, float]]]] = deque(maxlen=5)
+        self._history = History(segmenter, self.sizes)
         self._seconds = self._interval = 0.0
         self._hidden: list[Edges] = []
 
@@ -59,7 +61,7 @@ class Tally:
         if self.sizes.guessing and (coming := list(filter(self._is_coming, self._tracker.tracks))):
             self.sizes.guess({track.number: track.area for track in coming})
         animals = self._settle(look, views, last=False)
-        self._remember(look)
+        self._history.add(look, self._tracker.tracks)
         return animals
 
     def flush(self, look: Look, views: int) -> list[Animal]:
@@ -115,7 +117,7 @@ class Tally:
             if record is None:
                 if self._proven(track, last):
                     return True
-            elif abs(track.centre.real - record.place) >= _SPACING * self._along:
+            elif abs(track.centre.real - record.place) >= SPACING * self._along:
                 growth = blob.area - record.blob_area
                 if growth > 0.5 * self.sizes.usual and blob.edges[0] < self._line and track.counted:
                     return True
@@ -127,125 +129,100 @@ class Tally:
     def _examine(self, look: Look, blob: Blob, tracks: list[Track]) -> None:
         """Gives each animal in the blob a track, and each track its animal."""
         bodies = find_bodies(self._segmenter, look, blob, self.sizes)
-        total = sum(body.area for body in bodies)
-        distances = [
-            [abs(body.centre - track.centre) / math.sqrt(body.area) for track in tracks] for body in bodies
-        ]
-        crumbs = [float(track.area < 0.25 * max(other.area for other in tracks)) for track in tracks]
-        limit = 1.0 if len(bodies) > 2 else 9.0
-        matches = assign(np.array(distances).reshape(-1, len(tracks)) + crumbs, limit)
+        total, matches = sum(body.area for body in bodies), _match(bodies, tracks)
         leader = max(tracks, key=lambda track: (track.origin.real < self._line, track.looks))
         # One that turns up far past the line, in a blob that was examined before, was counted then.
-        examined = [
-            track.centre.real - self._records[track].place for track in tracks if track in self._records
-        ]
-        latest = self._line + min(examined, default=math.inf) + _SPACING * self._along
-        for index, track in enumerate(tracks):
-            record = self._records.setdefault(track, _Record())
-            record.blob_area, record.place = blob.area, track.centre.real
-            if index not in matches and bodies and not self._seen_apart(track, total / len(tracks)):
-                self._tracker.tracks.remove(track)
-        for body, index in zip(bodies, matches, strict=True):
-            if index >= 0:
-                track = tracks[index]
+        since = [track.centre.real - self._records[track].place for track in tracks if track in self._records]
+        latest = self._line + min(since, default=math.inf) + SPACING * self._along
+        pressed = False
+        for track in tracks:
+            if track in matches or not bodies or self._is_pressed(track, total / len(tracks)):
+                pressed |= track not in matches
+                self._note(track, blob)
             else:
-                track = leader.twin()
+                self._tracker.tracks.remove(track)
+        for body, match in zip(bodies, matches, strict=True):
+            track = match or leader.twin()
+            if not match:
                 track.counted = body.centre.real > latest
                 self._tracker.tracks.append(track)
-            record = self._records.setdefault(track, _Record())
             if len(bodies) > 1:
                 track.centre, track.edges, track.alone = body.centre, body.edges, False
                 track.area = blob.area * body.area / total
-            record.blob_area, record.place, record.offset = (
-                blob.area,
-                track.centre.real,
-                body.centre - track.centre,
-            )
+            record = self._note(track, blob)
+            record.offset = 0 if pressed else body.centre - track.centre
             if not track.counted:
-                shared = sum(other in self._tracker.tracks for other in tracks) > len(bodies)
-                record.bodies = [*record.bodies[-3:], replace(body, clump=True) if shared else body]
-                if shared:
-                    record.offset = 0
+                record.bodies = [*record.bodies[-3:], replace(body, clump=True) if pressed else body]
 
-    def _seen_apart(self, track: Track, room: float) -> bool:
+    def _note(self, track: Track, blob: Blob) -> _Record:
+        record = self._records.setdefault(track, _Record())
+        record.blob_area, record.place = blob.area, track.centre.real
+        return record
+
+    def _is_pressed(self, track: Track, room: float) -> bool:
         """Whether a track that the close-up did not show is an animal all the same, pressed to another."""
-        if track.counted:
-            return room > 0.5 * self.sizes.usual
-        apart = any(seen[track][1] for _, seen in self._history if track in seen)
-        return apart and min(room, track.area) > 0.6 * self.sizes.usual
-
-    def _remember(self, look: Look) -> None:
-        seen = {
-            track: (track.blob, track.alone, track.centre.real)
-            for track in self._tracker.tracks
-            if track.blob and not track.counted and track.centre.real < self._line
-        }
-        earlier = self._history[-1][1] if self._history else {}
-        moves = [abs(now[2] - earlier[track][2]) for track, now in seen.items() if track in earlier]
-        if seen and max(moves, default=math.inf) >= _SPACING * self._along:
-            self._history.append((look, seen))
-
-    def _best_bodies(self, track: Track, views: int) -> list[Body]:
-        """From its close-ups, and from earlier looks until there are enough good ones."""
-        bodies = self._records.setdefault(track, _Record()).bodies
-        for look, seen in reversed(self._history):
-            good = [body for body in bodies if body.whole and not body.clump]
-            if len(good) >= views:
-                break
-            if track not in seen or any(body.look is look for body in bodies):
-                continue
-            blob, alone, _ = seen[track]
-            if again := next(filter(None, (body.in_look(look, blob) for body in bodies)), None):
-                bodies.append(again)
-            elif alone and (not good or blob.edges[0] > 0) and 0.5 < blob.area / track.area < 1.5:
-                bodies += find_bodies(self._segmenter, look, blob, self.sizes, lone=True)
-        bodies.sort(key=lambda body: (not body.whole, body.clump, -round(4 * math.log(body.area))))
-        return [body for body in bodies if (body.whole, body.clump) == (bodies[0].whole, bodies[0].clump)]
+        apart = track.counted or self._history.was_alone(track)
+        return apart and min(room, track.area) > _PRESSED * self.sizes.usual
 
     def _count(self, track: Track, look: Look, views: int) -> Animal | None:
-        bodies = self._best_bodies(track, views)
-        if not bodies:
+        record = self._records.setdefault(track, _Record())
+        if not (bodies := self._history.complete(record.bodies, track, views)):
             return None
-        best, record = bodies[0], self._records[track]
-        nearest = max(record.bodies, key=lambda body: body.look.frame.time)
         track.counted, record.bodies = True, []
-        earlier = [past for past, _ in self._history if past.frame.time < nearest.look.frame.time]
-        carried = track.rides and track.alone and track.has_left
-        if not carried and len(earlier) > 1 and all(map(nearest.stood_in, earlier)):
+        nearest = max(bodies, key=lambda body: body.look.frame.time)
+        if not (track.rides and track.alone and track.has_left) and self._history.stood_still(nearest):
             return None
-        crumb = self.sizes.is_crumb(self.sizes.weigh(best.area, best.contrast), followed=track.looks > 4)
-        if (best.whole or not self.sizes.usual) and (track.looks > 4 or not crumb):
+        # An outline more often loses a part than gains one.
+        bodies.sort(key=lambda body: (not body.whole, body.clump, -round(4 * math.log(body.area))))
+        best, followed = bodies[0], track.looks > _FOLLOWED
+        crumb = self.sizes.is_crumb(self.sizes.weigh(best.area, best.contrast), followed=followed)
+        if (best.whole or not self.sizes.usual) and (followed or not crumb):
             self.sizes.add(*best.group, best.contrast)
         if crumb:
             return None
         track.reported = True
+        alike = [body for body in bodies if (body.whole, body.clump) == (best.whole, best.clump)]
+        return self._animal(track, look, alike[:views], nearest)
+
+    def _animal(self, track: Track, look: Look, bodies: list[Body], nearest: Body) -> Animal:
+        """As it was at the moment of crossing. `nearest` is its latest outline."""
+        viewport, belt = self._viewport, self._motion
         velocity = track.velocity or complex(self._step(track) / self._seconds)
-        centre = track.centre + record.offset
-        ago = min((centre.real - self._line) / velocity.real, 1) if velocity.real > 1 else 0
-        across = min(max(centre.imag - velocity.imag * ago, 0), self._viewport.across)
-        x, y = self._viewport.frame_point(self._line, across)
-        shift = complex(self._line, across) - nearest.centre
-        left, top, right, bottom = nearest.edges
-        left, top, width, height = self._viewport.frame_box(
-            (left + shift.real, top + shift.imag, right + shift.real, bottom + shift.imag)
-        )
-        doubt: Doubt | None = (
-            "clump"
-            if best.clump
-            else None
-            if best.whole and not any(overlap(best.window, box) for box in self._hidden)
-            else "partly seen"
-        )
-        zoom = self._viewport.zoom
+        centre = track.centre + self._records[track].offset
+        ago = min((centre.real - self._line) / velocity.real, 1 + self._seconds) if velocity.real > 1 else 0
+        centre = complex(self._line, min(max(centre.imag - velocity.imag * ago, 0), viewport.across))
+        x, y = viewport.frame_point(centre.real, centre.imag)
+        left, top, width, height = viewport.frame_box(shifted(nearest.edges, centre - nearest.centre))
         return Animal(
             frame=max(0, math.ceil(look.frame.index - ago / self._interval)),
             time=look.frame.time - ago,
             x=x,
             y=y,
-            views=tuple(body.view(self._viewport) for body in bodies[:views]),
+            views=tuple(body.view(viewport) for body in bodies),
             track=track.number,
             reach=(x - left, y - top, left + width - x, top + height - y),
-            speed=(self._motion.speed if track.rides else velocity.real) * zoom,
-            travel=(self._motion.travel - self._motion.step / self._seconds * ago) * zoom,
-            doubt=doubt,
+            speed=(belt.speed if track.rides else velocity.real) * viewport.zoom,
+            travel=(belt.travel - belt.step / self._seconds * ago) * viewport.zoom,
+            doubt=self._doubt(bodies[0], nearest),
         )
+
+    def _doubt(self, best: Body, nearest: Body) -> Doubt | None:
+        # A clean earlier view does not vouch for whatever has joined the animal since.
+        if best.clump or (nearest.clump and nearest.area > 1.5 * best.area):
+            return "clump"
+        hidden = any(overlap(best.window, box) for box in self._hidden)
+        return "partly seen" if hidden or not best.whole else None
+
+
+def _match(bodies: list[Body], tracks: list[Track]) -> list[Track | None]:
+    """For each body, its track."""
+    if len(bodies) == len(tracks) == 1:
+        return [tracks[0]]
+    largest = max(track.area for track in tracks)
+    distances = [[abs(body.centre - one.centre) / math.sqrt(body.area) for one in tracks] for body in bodies]
+    # Scraps are matched last. So are uncounted tracks, or an animal could pass to one and count again.
+    handicaps = [(track.area < largest / 4) + 0.3 * (not track.counted) for track in tracks]
+    # In a crowd, a body far from every track is a newcomer.
+    limit = 1.3 if len(bodies) > 2 else 9
+    matches = assign(np.array(distances).reshape(-1, len(tracks)) + handicaps, limit)
+    return [tracks[index] if index >= 0 else None for index in matches]

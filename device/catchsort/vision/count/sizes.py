@@ -15,8 +15,6 @@ _PARTED = 0.7
 """What a blob's pieces weigh against the whole. Under 1, so that wrong cuts cannot sustain themselves."""
 _FEW = 6
 """Animals."""
-_BODY = 0.6
-"""The usual share of a blob that is animal, and not shadow or blur."""
 _OUTSIZE = 3.5
 """Deviations above the usual area at which a body may be two that could not be parted."""
 
@@ -32,6 +30,9 @@ class Sizes:
         """How many of about the usual size it rests on."""
         self._votes: deque[tuple[float, float]] = deque(maxlen=80)
         self._guesses: dict[int, float] = {}
+        self._fill = 0.7
+        """The share of a blob that is animal, and not shadow or blur."""
+        self._fills: list[float] = []
         self._added = 0
         self._contrast = 0.0
 
@@ -56,6 +57,13 @@ class Sizes:
         self._guesses = dict([*self._guesses.items(), *areas.items()][-60:])
         self._fit()
 
+    def outlined(self, area: float, blob_area: float) -> None:
+        """A close-up found this much animal in a blob."""
+        if self.guessing and self._guesses and not self.is_crumb(blob_area, followed=False):
+            self._fills = [*self._fills[-8:], area / blob_area]
+            self._fill = min(max(float(np.median(self._fills)), 0.35), 1)
+            self._fit()
+
     def weigh(self, area: float, contrast: float) -> float:
         """The area, less for something much fainter than the animals, such as a stain."""
         return area * math.pow(min(1, contrast / (0.8 * self._contrast + 1)), 1.5)
@@ -66,7 +74,7 @@ class Sizes:
         return area < self.usual * (_CRUMB * (self.support > 1) if followed else _SPLASH)
 
     def _fit(self) -> None:
-        guesses = (_BODY * area for area in self._guesses.values() if self.guessing)
+        guesses = (self._fill * area for area in self._guesses.values() if self.guessing)
         votes = [*self._votes, *((math.log(area), math.sqrt(area)) for area in guesses)]
         areas, weights = np.array(sorted(votes)).T
         densest = areas[(np.exp(-(((areas[:, None] - areas) / _ALIKE) ** 2) / 2) @ weights).argmax()]

@@ -7,13 +7,13 @@ import cv2
 from catchsort.core.animal import Animal
 from catchsort.core.observation import Detection, Motion
 from catchsort.core.types import Box, Direction, Frame, Image
-from catchsort.vision.blind_spots import BlindSpots
+from catchsort.vision.count.blind_spots import BlindSpots
+from catchsort.vision.count.tally import PROOF, Tally
+from catchsort.vision.count.troubles import Fate, Troubles
 from catchsort.vision.segment.segmenter import Segmenter
-from catchsort.vision.tally import PROOF, Tally
 from catchsort.vision.track.motion import BeltMotion
 from catchsort.vision.track.track import Track
 from catchsort.vision.track.tracker import Tracker
-from catchsort.vision.troubles import Fate, Troubles
 from catchsort.vision.viewport import Viewport
 
 _LONGEST_WAIT = 0.101
@@ -26,6 +26,8 @@ _TOO_FAST = 0.3
 """An animal that moves by this share of the view, and by more than its size, may be taken for another."""
 _TOO_SMALL = 20
 """The area in pixels under which some of a lot will be lost in noise."""
+_TOO_CROWDED = 0.55
+"""The share of the view that is covered."""
 _CODEC_NOISE = 24
 """Levels by which a repeated frame may differ after compression."""
 _CAMERA_NOISE = 0.3
@@ -141,6 +143,7 @@ class Flow:
             {one.track: one.doubt for one in animals},
         )
         fates: list[Fate] = []
+        crowded = bool(animals) and cv2.countNonZero(self.look.mask) > _TOO_CROWDED * self.look.mask.size
         for track in self.tracker.tracks if animals else ():
             if track.number in doubts:
                 step = abs(track.velocity or self._sliding_speed) * seconds
@@ -148,7 +151,7 @@ class Flow:
                     fates.append("fast")
                 else:
                     small: Fate = "small" if sizes.usual < _TOO_SMALL else "counted"
-                    fates.append("crowded" if doubts[track.number] == "clump" else small)
+                    fates.append("crowded" if crowded or doubts[track.number] == "clump" else small)
                 if track.alone:
                     self._spots.seen(track)
         for track in self.tracker.lost:

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from catchsort.core.types import Image, Mask, View
+from catchsort.vision.count.sizes import Sizes
 from catchsort.vision.segment.blobs import Blob
 from catchsort.vision.segment.masks import both, grown
 from catchsort.vision.segment.parting import part
 from catchsort.vision.segment.segmenter import CloseUp, Look, Segmenter
-from catchsort.vision.sizes import Sizes
-from catchsort.vision.viewport import Edges, Viewport
+from catchsort.vision.viewport import Edges, Viewport, shifted
 
 # Areas are shares of the usual animal's.
 _PIECE = 0.3
@@ -62,11 +62,10 @@ class Body:
     def in_look(self, look: Look, blob: Blob) -> "Body | None":
         """The same outline in another look, if the blob lies there just as it does here."""
         shift = blob.centre - self.blob.centre
-        moves = (shift.real, shift.imag) * 2
         stirred = max(
-            abs(a + move - b) for a, move, b in zip(self.blob.edges, moves, blob.edges, strict=True)
+            abs(was - now) for was, now in zip(shifted(self.blob.edges, shift), blob.edges, strict=True)
         )
-        left, top, right, bottom = (edge + move for edge, move in zip(self.window, moves, strict=True))
+        left, top, right, bottom = shifted(self.window, shift)
         inside = min(left, top, look.mask.shape[1] - right, look.mask.shape[0] - bottom) >= 0
         if inside and stirred < 1.5 and abs(blob.area / self.blob.area - 1) < 0.1:
             return replace(self, look=look, window=(left, top, right, bottom))
@@ -84,6 +83,7 @@ def find_bodies(
     area = cv2.countNonZero(mask) / scale
     if area < segmenter.least_area:
         return []
+    sizes.outlined(area, blob.area)
     masks = [mask]
     if not lone and area > _PAIR * sizes.usual > 0 and not _is_convex(mask):
         masks = _parted(close.image, mask, sizes.usual * scale)
