@@ -15,9 +15,13 @@ from catchsort.vision.segment.segmenter import CloseUp, Look, Segmenter
 from catchsort.vision.viewport import Edges, Viewport, shifted
 
 # Areas are shares of the usual animal's.
-_PIECE = 0.3
+_PIECE = 0.35
 """The least that may be parted from a neighbour."""
-_PAIR = 1.3
+_SURE = 0.9
+"""A cut that leaves no piece smaller than this needs no second look."""
+_NECK = 0.4
+"""A cut shorter than this share of the square root of a piece's area is between two animals."""
+_PAIR = 1.2
 """The least that may hold two animals."""
 _CONVEX = 0.9
 """What fills this much of its convex hull has no waist or notch, and is one thing."""
@@ -86,7 +90,7 @@ def find_bodies(
     sizes.outlined(area, blob.area)
     masks = [mask]
     if not lone and area > _PAIR * sizes.usual > 0 and not _is_convex(mask):
-        masks = _parted(close.image, mask, sizes.usual * scale)
+        masks = _parted(close.image, mask, sizes.usual * scale, sizes.runt * scale)
     bodies = (_body(close, look, blob, one, masks, sizes) for one in masks)
     return [body for body in bodies if body and body.area >= segmenter.least_area]
 
@@ -96,18 +100,39 @@ def _is_convex(mask: Mask) -> bool:
     return cv2.countNonZero(mask) > _CONVEX * cv2.contourArea(cv2.convexHull(np.concatenate(contours)))
 
 
-def _parted(image: Image, mask: Mask, usual: float) -> list[Mask]:
+def _parted(image: Image, mask: Mask, usual: float, runt: float) -> list[Mask]:
+    """`runt` is the least area that an animal of this lot is likely to have."""
+    pieces = _rejoined(part(image, mask, usual), usual, runt)
+    if not 1 < len(pieces) <= 4 or cv2.countNonZero(pieces[-1]) > _SURE * usual or _hangs_by_neck(pieces):
+        return pieces
+    # A wrong cut through one large animal seldom survives a second look, mirrored and from further off.
+    again = _rejoined(part(cv2.flip(image, 0), cv2.flip(mask, 0), 1.35 * usual), usual, _PIECE * usual)
+    return pieces if len(again) >= len(pieces) else [cv2.flip(piece, 0) for piece in again]
+
+
+def _rejoined(pieces: list[Mask], usual: float, runt: float) -> list[Mask]:
     """A piece too small to be an animal, such as a tail, goes back to the one that it touches most."""
-    pieces = part(image, mask, usual)
     while len(pieces) > 1:
-        largest, last = cv2.countNonZero(pieces[0]), pieces[-1]
-        if cv2.countNonZero(last) > max(_PIECE * usual, min(0.4 * largest, 0.7 * usual)):
+        largest, least = cv2.countNonZero(pieces[0]), cv2.countNonZero(pieces[-1])
+        tail = max(runt, min(_PIECE * largest, 2 * _PIECE * usual))
+        if least > _PIECE * usual and (least > tail or _hangs_by_neck(pieces)):
             break
-        rim = grown(pieces.pop(), 5)
-        contacts = [cv2.countNonZero(both(rim, piece)) for piece in pieces]
+        last = pieces.pop()
+        contacts = [_contact(last, [piece]) for piece in pieces]
         if any(contacts):
             pieces[contacts.index(max(contacts))] |= last
     return pieces
+
+
+def _hangs_by_neck(pieces: list[Mask]) -> bool:
+    """Whether the last and smallest barely touches the others."""
+    return _contact(pieces[-1], pieces) < _NECK * math.sqrt(cv2.countNonZero(pieces[-1]))
+
+
+def _contact(mask: Mask, group: list[Mask]) -> int:
+    """The length along which it touches the others."""
+    rim = grown(mask, 3)
+    return sum(cv2.countNonZero(both(rim, other)) for other in group if other is not mask)
 
 
 def _without_specks(mask: Mask) -> Mask:
@@ -127,7 +152,7 @@ def _body(close: CloseUp, look: Look, blob: Blob, mask: Mask, group: list[Mask],
     right, bottom = min(mask.shape[1], x + width + _MARGIN), min(mask.shape[0], y + height + _MARGIN)
     own = mask[top:bottom, left:right]
     moments, depth = cv2.moments(own, binaryImage=True), cv2.distanceTransform(own, cv2.DIST_L2, 3)
-    pixels, radius = moments["m00"], min(cv2.minMaxLoc(depth)[1], max(width, height))
+    pixels, radius = moments["m00"], min(cv2.minMaxLoc(depth)[1], width / 2, height / 2)
     if pixels > radius**2 * min(_SLENDER, 9 * radius) or not (contrast := close.outline.contrast_of(mask)):
         return None
     first, last = close.place(left, top), close.place(right, bottom)
@@ -138,11 +163,7 @@ def _body(close: CloseUp, look: Look, blob: Blob, mask: Mask, group: list[Mask],
         gap < 0.1 and side.max() > max(1.5, 0.3 * radius) for gap, side in zip(gaps, sides, strict=True)
     )
     area = pixels / close.zoom.real / close.zoom.imag
-    clump = area > sizes.outsize
-    if len(group) > 1:
-        rim = grown(mask, 3)
-        contact = sum(cv2.countNonZero(both(rim, other)) for other in group if other is not mask)
-        clump |= contact > 2 * radius
+    clump = area > sizes.outsize or (len(group) > 1 and _contact(mask, group) > 2 * radius)
     corner, far = close.place(x, y), close.place(x + width, y + height)
     return Body(
         centre=close.place(left + moments["m10"] / pixels + 0.5, top + moments["m01"] / pixels + 0.5),

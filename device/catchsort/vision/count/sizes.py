@@ -14,9 +14,9 @@ _ALIKE = 0.45
 _PARTED = 0.7
 """What a blob's pieces weigh against the whole. Under 1, so that wrong cuts cannot sustain themselves."""
 _FEW = 6
-"""Animals."""
-_OUTSIZE = 3.5
-"""Deviations above the usual area at which a body may be two that could not be parted."""
+"""Until this many animals have been counted, the usual area is partly guessed."""
+_DEVIATIONS = 3.0
+"""From the usual area to a runt's, and to that of two which could not be parted."""
 
 
 class Sizes:
@@ -25,10 +25,12 @@ class Sizes:
     def __init__(self) -> None:
         self.usual = 0.0
         """Zero until something has moved."""
-        self.outsize = math.inf
+        self.runt, self.outsize = 0.0, math.inf
+        """The least and the most that one animal of this lot is likely to have."""
         self.support = 0
         """How many of about the usual size it rests on."""
-        self._votes: deque[tuple[float, float]] = deque(maxlen=80)
+        self._votes: deque[tuple[float, float, bool]] = deque(maxlen=80)
+        """The logarithm of an area, its weight, and whether it was taken for one animal."""
         self._guesses: dict[int, float] = {}
         self._fill = 0.7
         """The share of a blob that is animal, and not shadow or blur."""
@@ -40,9 +42,9 @@ class Sizes:
         """For each animal that is counted: the area of its blob, and how many that was taken to hold."""
         # Weighted by length, so that many crumbs do not set the standard.
         weight = math.sqrt(area / animals) / animals
-        self._votes.append((math.log(area), weight))
+        self._votes.append((math.log(area), weight, animals == 1))
         if animals > 1:
-            self._votes.append((math.log(area / animals), _PARTED * weight))
+            self._votes.append((math.log(area / animals), _PARTED * weight, True))
         self._added += 1
         self._contrast += (contrast - self._contrast) / min(self._added, 20)
         if self.support < 15 or self._added % 8 == 0:
@@ -75,12 +77,12 @@ class Sizes:
 
     def _fit(self) -> None:
         guesses = (self._fill * area for area in self._guesses.values() if self.guessing)
-        votes = [*self._votes, *((math.log(area), math.sqrt(area)) for area in guesses)]
-        areas, weights = np.array(sorted(votes)).T
+        votes = [*self._votes, *((math.log(area), math.sqrt(area), True) for area in guesses)]
+        areas, weights, single = np.array(sorted(votes)).T
         densest = areas[(np.exp(-(((areas[:, None] - areas) / _ALIKE) ** 2) / 2) @ weights).argmax()]
-        alike = areas[np.abs(areas - densest) < 2 * _ALIKE].tolist()
+        near = np.abs(areas - densest) < 2 * _ALIKE
+        alike = areas[near & (single > 0) if single[near].mean() > 0.5 else near].tolist()
         low, usual, high = (alike[int(share * (len(alike) - 1) + 0.5)] for share in (0.16, 0.5, 0.84))
+        spread = math.exp(_DEVIATIONS * (max(0.15, min(usual - low, high - usual)) + 1 / len(alike)))
         self.usual, self.support = math.exp(usual), len(alike)
-        self.outsize = self.usual * math.exp(
-            _OUTSIZE * (max(0.15, min(usual - low, high - usual)) + 1 / len(alike))
-        )
+        self.runt, self.outsize = self.usual / spread, self.usual * spread

@@ -35,7 +35,7 @@ class Holes:
     @property
     def hole_area(self) -> float:
         """Generously, in the working picture's pixels."""
-        return 0.7 * self._hole**2 * self.found
+        return self._hole**2 * self.found
 
     @property
     def slatted(self) -> bool:

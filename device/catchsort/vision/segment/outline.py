@@ -49,7 +49,7 @@ class Outline:
         sway_light, sway_red, sway_blue = cv2.split(sway)
         planes, bare = cv2.split(picture), [cv2.resize(plane, size) for plane in cv2.split(background)]
         light, *colours = (cv2.absdiff(*pair) for pair in zip(planes, bare, strict=True))
-        colour = cv2.add(*colours)
+        colour = cv2.add(colours[0], colours[1])
         self.contrast: Image = cv2.addWeighted(light, 1, colour, _COLOUR, 0)
         """How far each pixel's colour is from the background's."""
         ratio, shade, tint = _against(planes, bare)
@@ -62,7 +62,7 @@ class Outline:
         self._faint = either(changed, tinted)
 
         # Shadows and glare are smooth, mild and of the background's hue. Weak signs against that add up.
-        rough = cv2.blur(cv2.absdiff(ratio, cv2.blur(ratio, (3, 3))), (3, 3))
+        rough: Floats = cv2.blur(cv2.absdiff(ratio, cv2.blur(ratio, (3, 3))), (3, 3))
         rough *= 1 / max(_DETAIL, 1.6 * grain)
         dark = (_SHADOW[1] - ratio) * (1 / (_SHADOW[1] - _SHADOW[0]))
         bright = (ratio - shade) * (1 / (_SHEEN - 1 + 2 * grain))

@@ -49,7 +49,7 @@ class Track:
 
     def twin(self) -> "Track":
         """A further animal that came in the same blob."""
-        return replace(self, counted=False, reported=False)
+        return replace(self, counted=False, reported=False, looks=self.looks if self.rides else 2)
 
     def move(self, step: complex) -> None:
         self.centre, self.path = self.centre + step, self.path + abs(step)
