@@ -41,7 +41,7 @@ boot() {
     trap finish EXIT
     cp -a "$base/." "$root"
     cp /etc/ssl/certs/ca-certificates.crt "$root/root/certificates.pem"
-    cp --remove-destination /etc/resolv.conf "$root/etc"
+    cp --remove-destination /etc/{resolv.conf,hosts} "$root/etc"
     apt-config dump | grep -iE '^Acquire::(Check-|https?::Proxy)' >"$root/etc/apt/apt.conf.d/host" || true
     mkdir -p "$root"/src/{released,new,broken} "$cache/container-pip"
     git archive $RELEASED | tar -xC "$root/src/released"
@@ -103,7 +103,7 @@ counts_past() { (($(counted) > $1)); }
 keeps_counting() { expect "$1" counts_past $(($(counted) + 2)); }
 station() { inside systemctl show --value --property "$1" catchsort; }
 release() { readlink "$root/opt/catchsort/current"; }
-logged() { inside journalctl --unit catchsort --grep "$1"; }
+logged() { inside journalctl --unit catchsort | grep "$1"; }
 gate_is_open() { grep -qs 1 "$root$LINES"/15.*; }
 gate_rests() { ! gate_is_open; }
 refuses() { ! fetch metrics "$1"; }
