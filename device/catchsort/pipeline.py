@@ -25,6 +25,7 @@ from catchsort.protocol.commands import Setup
 from catchsort.protocol.events import AnimalEvent, TableAnimal
 from catchsort.settings import Settings
 from catchsort.sorting.gate import Gate
+from catchsort.sorting.lanes import unmet_rules
 from catchsort.sorting.layout import Layout
 from catchsort.sorting.outputs.base import Outputs
 from catchsort.sorting.passage import Outcome, at_rest
@@ -101,9 +102,12 @@ class Pipeline:
         self.models = judge
         self.model_error: str | None = None
         """What the models raised for the latest animal."""
+        specs = {task: model.spec.tasks[task] for task, model in judge.tasks.items()}
+        self._unmet_rules = unmet_rules(
+            self._settings.lanes, {task: spec.labels for task, spec in specs.items()}
+        )
         if isinstance(self.sorter, TableSorter):
-            tasks = judge.tasks.items()
-            self.sorter.underside = [task for task, model in tasks if model.spec.tasks[task].shown_in]
+            self.sorter.underside = [task for task, spec in specs.items() if spec.shown_in]
 
     @property
     def latest(self) -> tuple[Image, list[Box]] | None:
@@ -121,9 +125,9 @@ class Pipeline:
     @property
     def table(self) -> list[TableAnimal]:
         """On a table, the animals in view."""
-        if not (isinstance(self.sorter, TableSorter) and self.latest):
+        if not (isinstance(self.sorter, TableSorter) and self._seen):
             return []
-        return self.sorter.shown(*self.latest[0].shape[1::-1])
+        return self.sorter.shown(*self._seen[0].shape[1::-1])
 
     @property
     def unfit(self) -> Reason | None:
@@ -136,21 +140,7 @@ class Pipeline:
         faults = [*self.count_warnings, *self.sorter.faults(now)]
         if self.unfit is Reason.DEMO:
             faults.append(Reason.DEMO.value)
-        if self.models.tasks:
-            wanted = (
-                (task, name)
-                for rule in self._settings.lanes.rules
-                for task, names in rule.classes.items()
-                for name in names
-            )
-            faults += sorted(
-                {
-                    f"a lane rule asks for {task} {name!r}, which no model gives"
-                    for task, name in wanted
-                    if not self._gives(task, name)
-                }
-            )
-        return faults
+        return faults + self._unmet_rules
 
     def watch(self, frame: Frame, setup: Setup, *, blind: bool = False) -> list[Job]:
         """Never waits. `blind` marks a frame from a camera that has a fault."""
@@ -193,10 +183,6 @@ class Pipeline:
         """The outputs are at rest when this returns, and stay so."""
         self.sorter.halt(Reason.STOPPED)
         self._emit_results()
-
-    def _gives(self, task: str, name: str) -> bool:
-        model = self.models.tasks.get(task)
-        return model is not None and name in (label.casefold() for label in model.spec.tasks[task].labels)
 
     def _follow(self, setup: Setup, frame: Frame) -> list[Job]:
         """Makes a new counter if the old one does not fit, and returns what that still held."""

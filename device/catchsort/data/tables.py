@@ -31,6 +31,7 @@ MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384
 _MISSING = {"na", "n/a", "n.a.", "nan", "null", "-", "--", "\u2013", "\u2014", "?", "."}
 _MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 _UNIT = re.compile(r"[(\[].*[)\]]|[mcµμ]m[23²³]?|in|[mk]?g|oz|lb|m?l|%|°c|years?|days?|units?", re.IGNORECASE)
+_NOT_TEXT = int | float | None
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROWS_TO_SEARCH = 50
 
@@ -151,7 +152,7 @@ def write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
 
 
 def _guarded(cell: object) -> object:
-    if cell is None or isinstance(cell, int | float):
+    if isinstance(cell, _NOT_TEXT):
         return cell
     text = str(cell)
     return f"'{text}" if text.startswith(_FORMULA_STARTS) and not is_number(text) else text

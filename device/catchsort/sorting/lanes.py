@@ -1,9 +1,12 @@
 """Which lane an animal should take."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from catchsort.core.animal import Measurements
 from catchsort.core.reasons import Reason
+from catchsort.core.spelling import suggestion
+from catchsort.core.types import Task
 from catchsort.core.verdict import CHECK, PASS, UNKNOWN, Verdict
 from catchsort.settings import LaneSettings, Rule
 
@@ -32,6 +35,20 @@ def choose_lane(verdict: Verdict, size: Measurements, lanes: LaneSettings) -> Ch
         if choice := _apply(rule, verdict, size):
             return choice
     return Choice(CHECK, Reason.NO_RULE_FITS) if health_waived else Choice(PASS)
+
+
+def unmet_rules(lanes: LaneSettings, classes: Mapping[Task, Sequence[str]]) -> list[str]:
+    """A fault for each class that a rule names and the models lack. With no model there is none."""
+    faults = set()
+    for rule in lanes.rules if classes else ():
+        for task, wanted in rule.classes.items():
+            known = [name.casefold() for name in classes.get(task, ())]
+            for name in wanted.difference(known):
+                hint = suggestion(name, known) if known else suggestion(task, list(classes))
+                faults.add(
+                    f"a lane rule asks for {task} {name!r}, which no model gives{hint.replace(';', ':')}"
+                )
+    return sorted(faults)
 
 
 def _apply(rule: Rule, verdict: Verdict, size: Measurements) -> Choice | None:

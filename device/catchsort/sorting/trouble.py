@@ -3,12 +3,11 @@
 from collections import deque
 
 from catchsort.core.reasons import Reason
-from catchsort.sorting.passage import Outcome
+from catchsort.sorting.passage import HELD_BACK, Outcome
 
-RECENT_S, SHOWN_S = 10.0, 30.0
-MANY = 0.15
-FEWEST = {Reason.TOO_CLOSE: 6, Reason.NOT_CLEAR: 2}
-"""Fewer than these among the recent animals are part of a day's work."""
+SHOWN_S = 30.0
+MANY = ((5.0, 3, 0.4), (60.0, 10, 0.1))
+"""Within these seconds, this many animals and this share held back for one reason is a fault."""
 ADVICE = {
     Reason.TOO_CLOSE: "many animals lie too close for the gate to part: spread them out, or add sections",
     Reason.NOT_CLEAR: "things that cannot be judged lie beside the animals: clear the belt, and keep animals "
@@ -26,17 +25,21 @@ class Trouble:
     def note(self, outcome: Outcome, now: float) -> None:
         recent, reason = self._recent, outcome.reason
         recent.append((now, reason))
-        while now - recent[0][0] > RECENT_S:
+        while now - recent[0][0] > MANY[-1][0]:
             recent.popleft()
         if reason is None or reason in EXPECTED:
             return
-        if reason in FEWEST:
-            worrying = sum(other is reason for _, other in recent) >= max(FEWEST[reason], MANY * len(recent))
-        else:
-            worrying = outcome.gate == "missed"
+        worrying = self._many(reason, now) if reason in HELD_BACK else outcome.gate == "missed"
         if worrying:
             self._until = {**self._until, reason: now + SHOWN_S}
 
     def faults(self, now: float) -> list[str]:
         shown = (reason for reason, until in self._until.items() if now < until)
         return [ADVICE.get(reason, f"the gate missed an animal: {reason}") for reason in shown]
+
+    def _many(self, reason: Reason, now: float) -> bool:
+        for seconds, fewest, share in MANY:
+            reasons = [other for at, other in self._recent if now - at <= seconds]
+            if reasons.count(reason) >= max(fewest, share * len(reasons)):
+                return True
+        return False

@@ -6,7 +6,7 @@ from catchsort.core.animal import Measurements
 from catchsort.core.reasons import Reason
 from catchsort.core.verdict import Call, Verdict
 from catchsort.settings import LaneSettings
-from catchsort.sorting.lanes import Choice, choose_lane
+from catchsort.sorting.lanes import Choice, choose_lane, unmet_rules
 
 RULES = [
     {"lane": "small", "max_length_mm": 80},
@@ -64,3 +64,33 @@ def test_health_outranks_the_rules(verdict, doubt, length, expected):
 )
 def test_sorting_by_sex_alone_waives_only_a_missing_health_model(verdict, expected):
     assert choose_lane(verdict, Measurements(), BY_SEX) == expected
+
+
+BY_CLASS = LaneSettings(
+    rules=[
+        {"lane": "berried", "eggs": ["Berried", "spent"], "max_width_mm": 50},
+        {"lane": "heavy", "min_weight_g": 30},
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    ("eggs", "size", "expected"),
+    [
+        ("berried", Measurements(width_mm=49), Choice("berried")),
+        ("none", Measurements(weight_g=30), Choice("heavy")),
+        ("unknown", Measurements(width_mm=50, weight_g=29), Choice("pass")),
+        ("unknown", Measurements(width_mm=49), Choice("check", "class unknown")),
+        ("spent", Measurements(), Choice("check", "width unknown")),
+        ("none", Measurements(), Choice("check", "weight unknown")),
+    ],
+)
+def test_rules_take_any_task_and_measurement(eggs, size, expected):
+    assert choose_lane(healthy(eggs=eggs), size, BY_CLASS) == expected
+
+
+def test_a_class_that_no_model_gives_is_named():
+    assert unmet_rules(BY_CLASS, {"eggs": ("Berried", "spent", "none")}) == []
+    assert unmet_rules(BY_CLASS, {"eggs": ("beried", "spent")}) == [
+        "a lane rule asks for eggs 'berried', which no model gives: did you mean 'beried'?"
+    ]
