@@ -10,14 +10,14 @@ from catchsort.core.types import LABELS, Task
 from catchsort.core.verdict import UNKNOWN
 from catchsort.dashboard.database import Database, fold
 from catchsort.dashboard.names import clean_name
+from catchsort.model.spec import LONGEST_CLASS, MOST_CLASSES, TASK_NAME
 from catchsort.protocol.events import AnimalEvent
 
 UNSURE = "unsure"
 """Looked at and left without a label. It leaves the queue and stays out of the data set."""
-MOST_TASKS, MOST_CLASSES, LONGEST_CLASS = 20, 100, 80
-TASK_NAME = re.compile("[a-z][a-z0-9_]{0,31}")
-_TAKEN = {*AnimalEvent.model_fields, "file", "animal", "chosen", "by_lot", "view", "tank", "photo", "image"}
-"""A task becomes a field of events and a column of the data set."""
+MOST_TASKS = 20
+_TAKEN = {*AnimalEvent.model_fields, "file", "animal", "chosen", "by_lot", "model", "run", "line", "summary"}
+"""A task becomes a field of events and of commands' output, and a column of the data set."""
 
 
 class Tasks:
@@ -29,7 +29,7 @@ class Tasks:
 
     def add(self, name: str, classes: Iterable[str]) -> Task:
         """Add a task, or more classes to one. "Egg bearing" becomes `egg_bearing`, as it does in training."""
-        task = "_".join(name.lower().replace("-", " ").split())
+        task = "_".join(name.lower().split())
         if task in LABELS:
             raise SettingsError(f"The classes of {task} are fixed. Add a task such as disease beside it.")
         if not is_task_name(task):
@@ -63,7 +63,7 @@ class Tasks:
 
 
 def is_task_name(name: str) -> bool:
-    return bool(TASK_NAME.fullmatch(name)) and name not in _TAKEN and not name.endswith("_p")
+    return bool(re.fullmatch(TASK_NAME, name)) and name not in _TAKEN and not name.endswith("_p")
 
 
 def note_declared(db: sqlite3.Connection, declared: Mapping[Task, Sequence[str]]) -> None:

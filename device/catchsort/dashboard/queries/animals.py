@@ -107,7 +107,9 @@ class Animals:
                 f"SELECT stream, seq FROM events e WHERE {earlier} {_NEWEST_FIRST} LIMIT 1 OFFSET {SEARCHED}"
             )
             floor = self._database.row(query, values)
-        elif wanted.seq is None:
+        elif wanted.seq is not None:
+            earlier = "e.lot = :lot"
+        else:
             earlier = f"+{earlier}"  # keeps SQLite from walking the whole lot
         if floor is not None:
             earlier += f" AND (e.stream, e.seq) >= ({floor[0]}, {floor[1]})"

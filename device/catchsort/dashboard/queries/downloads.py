@@ -25,7 +25,7 @@ def lot_csv(database: Database, lot: Lot) -> Iterator[bytes]:
     columns |= {"stream": "streams.name"} | {name: f"e.{name}" for name in LATER_COLUMNS}
     for task in lot.tasks:  # their names are plain words, checked when they were stored
         if task not in LABELS:
-            columns |= {name: f"json_extract(e.tasks, '$.{name}')" for name in (task, f"{task}_p")}
+            columns |= {name: f"json_extract(e.tasks, '$.\"{name}\"')" for name in (task, f"{task}_p")}
     for task in dict.fromkeys(each.task for each in lot.labels):
         columns[f"{task}_label"] = (
             f"(SELECT label FROM photos p JOIN labels ON photo = p.id WHERE event = e.id AND task = '{task}')"
