@@ -9,6 +9,7 @@ from catchsort.dashboard.fleet import Fleet
 from catchsort.protocol.events import Status
 from tests.support.dashboard import NO_MODEL, SICK, Visitor, Webhook, dashboard, ids, jpeg, matched
 from tests.support.mosquitto import Listener, wait_for
+from tests.support.station import HandCamera, running, settings_for
 
 
 def test_a_sick_lot_raises_a_retained_alarm_and_a_healthy_one_does_not(broker, visitor, talkers):
@@ -108,6 +109,26 @@ def test_a_blind_or_idle_station_is_an_alarm_and_a_clean_shutdown_is_not(
         assert "Acknowledged, and still so" in visitor.open("").text
         talkers.report(state="offline", reason="stopped")
         wait_for(lambda: not heard.payloads("alarm")[-1]["active"])
+
+
+def test_a_real_station_alarms_when_its_camera_fails_but_not_when_it_is_stopped(
+    broker, page, visitor, tmp_path
+):
+    camera = HandCamera()
+    camera.fault = "it was unplugged"
+    with running(settings_for(tmp_path / "station", broker.url), camera):
+        wait_for(lambda: "The camera sees nothing" in visitor.open("alerts").text)
+    wait_for(lambda: visitor.stations()["deck-1"]["state"] == "offline")
+    assert not settled(page, visitor, 0).active
+    assert [entry.kind for entry in page.services.alarms.log.latest(9)] == ["blind"]
+
+
+def test_the_phones_hear_of_a_lost_broker(broker, page, monkeypatch):
+    monkeypatch.setattr("catchsort.dashboard.alarms.watch.DEAF_S", 0.2)
+    with Webhook() as phone:
+        page.services.phones.add(phone.address, "")
+        broker.stop()
+        assert wait_for(lambda: phone.messages)[0]["title"] == "Alarm: no link"
 
 
 def test_a_broken_promise_is_said(page, visitor, talkers):

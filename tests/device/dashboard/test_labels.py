@@ -60,7 +60,7 @@ def test_the_download_is_a_data_set_with_labels_for_each_task(page, visitor, tal
         assert "haul, no. 2" in visitor.open(f"lots?search={name}").text
 
 
-def test_the_coco_download_has_each_animals_outline(page, visitor, talkers):
+def test_the_coco_download_has_each_animals_outline(page, visitor, talkers, tmp_path):
     mask = np.zeros((48, 64), np.uint8)
     mask[10:30, 20:60] = 255
     picture = encode_view(View(np.full((48, 64, 3), 90, np.uint8), mask))
@@ -77,6 +77,8 @@ def test_the_coco_download_has_each_animals_outline(page, visitor, talkers):
     assert first["segmentation"] == [[20, 10, 20, 29, 59, 29, 59, 10]]
     assert (names[second["category_id"]], second["attributes"]["sex"]) == ("animal", "male")
     assert archive.read(coco["images"][0]["file_name"]) == picture
+    archive.extractall(tmp_path / "set")
+    assert [sample.labels for sample in read_datasets([tmp_path / "set"])] == [{"health": 1}, {"sex": 0}]
 
 
 def test_own_classes_reach_the_data_set_the_report_and_the_metrics(page, visitor, talkers):
