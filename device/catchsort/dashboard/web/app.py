@@ -7,10 +7,12 @@ from flask import Flask, g
 from werkzeug.routing import IntegerConverter
 
 from catchsort.dashboard.services import Services
-from catchsort.dashboard.web import (
+from catchsort.dashboard.web import formats
+from catchsort.dashboard.web.context import services
+from catchsort.dashboard.web.guard import Access
+from catchsort.dashboard.web.pages import (
     alarms,
     animals,
-    formats,
     live,
     lots,
     models,
@@ -21,8 +23,6 @@ from catchsort.dashboard.web import (
     teaching,
     tools,
 )
-from catchsort.dashboard.web.context import services
-from catchsort.dashboard.web.guard import Access
 from catchsort.dashboard.web.refusals import Refusals
 
 PAGES = live, table, alarms, lots, reports, animals, review, setup, models, teaching, tools

@@ -13,8 +13,8 @@ from catchsort.dashboard.queries.animals import Filter
 from catchsort.dashboard.queries.downloads import lot_csv
 from catchsort.dashboard.queries.lot import Lot
 from catchsort.dashboard.queries.sizes import GRADED
-from catchsort.dashboard.web.animals import ask_for_photos
 from catchsort.dashboard.web.context import download, find_lot, find_station, number_arg, services
+from catchsort.dashboard.web.pages.animals import ask_for_photos
 
 pages = Blueprint("reports", __name__)
 
