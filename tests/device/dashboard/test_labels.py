@@ -159,6 +159,8 @@ def test_labels_that_training_doubts_queue_until_they_are_looked_at(page, visito
     assert "no. 1" in visitor.post("review/2?queue=suspect", label="healthy", seen="healthy").text
     assert "Nothing waiting" in visitor.post("review/1?queue=suspect", label="sick", seen="healthy").text
     assert table(visitor, "health") == [("sick",), ("healthy",), ("healthy",)]
+    (tmp_path / "suspects.csv").write_text("file,task,label,suggested,p\n")
+    assert page.services.suspects.load(tmp_path / "suspects.csv") == 0
 
 
 def test_field_accuracy_uses_only_the_random_sample_and_names_what_it_leaves_out(page, visitor, talkers):

@@ -19,13 +19,7 @@ class Suspects:
 
     def load(self, path: Path) -> int:
         """Take the place of the earlier list. Returns how many of its labels are found here, unchanged."""
-        table = read_table(path, COLUMNS)
-        if not all(map(table.has, COLUMNS)):
-            raise DataError(
-                f"That is not a suspects.csv from training: it needs the columns {', '.join(COLUMNS)}."
-            )
-        rows = list(zip(*map(table.texts, COLUMNS), strict=True))[:MOST]
-        found = [(find_animal(self._database, file), *rest) for file, *rest in rows]
+        found = [(find_animal(self._database, file), *rest) for file, *rest in _rows(path)[:MOST]]
         with self._database.writing() as db:
             now = next_time(db)
             db.execute("DELETE FROM suspects")
@@ -39,3 +33,12 @@ class Suspects:
         query = "SELECT suggested FROM suspects WHERE photo = ? AND task = ?"
         name: str | None = self._database.value(query, (photo, task))
         return name
+
+
+def _rows(path: Path) -> list[tuple[str, ...]]:
+    if path.read_bytes().strip().count(b"\n") == 0:  # only the header: training suspects no label
+        return []
+    table = read_table(path, COLUMNS)
+    if not all(map(table.has, COLUMNS)):
+        raise DataError(f"That is not a suspects.csv from training: it lacks one of {', '.join(COLUMNS)}.")
+    return list(zip(*map(table.texts, COLUMNS), strict=True))

@@ -27,7 +27,7 @@ class Confidence(NamedTuple):
 
 REPORT = Confidence(1.96, 1.96, 2.4)
 """Wider for labels, so that the range that all the estimates share still holds 19 times in 20."""
-ALARM = Confidence(3.5, 2.8, 2.8)
+ALARM = Confidence(4.2, 2.8, 2.8)
 """Stricter than 95%, because the alarm looks at every lot again after every animal."""
 FEWEST_FOR_ALARM = 30
 UNMEASURED_ERROR = 0.25
