@@ -161,6 +161,8 @@ class Loopback(socketserver.ThreadingTCPServer):
 class Webhook(Loopback):
     """Takes Apprise's JSON messages. Unless `up`, it hangs up on them."""
 
+    takes_photos = True
+
     def __init__(self):
         super().__init__()
         self.address, self.up, self.refused, self.messages = f"json://127.0.0.1:{self.port}/", True, 0, []
@@ -168,7 +170,7 @@ class Webhook(Loopback):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
             message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if self.server.up:
+            if self.server.up and (self.server.takes_photos or not message["attachments"]):
                 self.server.messages.append(message)
                 self.send_response_only(200)
                 self.end_headers()

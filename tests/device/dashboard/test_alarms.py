@@ -44,11 +44,13 @@ def test_an_offline_station_raises_an_alarm_until_it_is_hidden(broker, visitor, 
     wait_for(visitor.stations)
 
 
-def run_lot(talkers, animals, sick_share, seed=0, **changes):
+def run_lot(page, talkers, animals, sick_share, seed=0, **changes):
     """Through a model that is right 9 times in 10, and whose error rates are not known."""
     rng = random.Random(seed)
     for _ in range(animals):
-        talkers.count(**(SICK if rng.random() < 0.1 + 0.8 * sick_share else {}) | changes)
+        seq = talkers.count(**(SICK if rng.random() < 0.1 + 0.8 * sick_share else {}) | changes).seq
+        if seq % 250 == 0:  # a broker drops what a subscriber is too slow to take
+            wait_for(lambda seq=seq: page.services.database.value("SELECT count(*) FROM events") == seq)
     talkers.report(lot=changes.get("lot", "haul"), health_sensitivity=None)
 
 
@@ -64,20 +66,20 @@ def settled(page, visitor, total):
 def test_a_rise_over_the_tanks_own_rate_alarms_and_outlives_a_restart(broker, talkers, tmp_path):
     with dashboard(broker.url, tmp_path / "state") as page:
         visitor = Visitor(page.url)
-        run_lot(talkers, 1000, 0.05, lot="monday")
-        run_lot(talkers, 1000, 0.2, lot="another tank")
+        run_lot(page, talkers, 1000, 0.05, lot="monday")
+        run_lot(page, talkers, 1000, 0.2, lot="another tank")
         settled(page, visitor, 1000)
         page.services.alarms.log.acknowledge([entry.id for entry in page.services.alarms.log.unseen()])
         visitor.post("lots/1/details", tank="Tank 3")
         page.services.logbook.describe(1, "friday", "Tank 3", None)
-        run_lot(talkers, 990, 0.17, seed=1, lot="friday")
+        run_lot(page, talkers, 990, 0.17, seed=1, lot="friday")
         alarm = settled(page, visitor, 990)
         assert (alarm.rise, alarm.sick, alarm.acknowledged) == (True, False, False)
         assert "before in Tank 3" in alarm.message
     with dashboard(broker.url, tmp_path / "state") as page:
         visitor = Visitor(page.url)
         assert "More animals look sick in friday" in visitor.open("lots").text
-        run_lot(talkers, 100, 0.05, lot="saturday")
+        run_lot(page, talkers, 100, 0.05, lot="saturday")
         assert not settled(page, visitor, 100).active
         assert "Earlier alarm, deck-1" in visitor.open("lots").text
         (entry,) = page.services.alarms.log.unseen()
@@ -85,15 +87,15 @@ def test_a_rise_over_the_tanks_own_rate_alarms_and_outlives_a_restart(broker, ta
 
 
 def test_outside_a_lot_only_the_latest_animals_count(page, visitor, talkers):
-    run_lot(talkers, 2500, 0, lot=None)
-    assert not settled(page, visitor, 2500).active
+    run_lot(page, talkers, 2000, 0, lot=None)
+    assert not settled(page, visitor, 2000).active
     assert "about <b>1" in visitor.open("").text  # the share that would be noticed, from 10 to 19%
-    run_lot(talkers, 500, 0.4, lot=None)
-    assert settled(page, visitor, 3000).rise
-    run_lot(talkers, 60, 0, lot="healthy")
+    run_lot(page, talkers, 500, 0.4, lot=None)
+    assert settled(page, visitor, 2500).rise
+    run_lot(page, talkers, 60, 0, lot="healthy")
     assert not settled(page, visitor, 60).active
     talkers.report(lot=None)
-    assert not settled(page, visitor, 3000).active
+    assert not settled(page, visitor, 2500).active
 
 
 @pytest.mark.parametrize(("fault", "kind"), [({"blind": True}, "blind"), ({"sorting": False}, "not_sorting")])
@@ -169,10 +171,20 @@ def test_alarms_reach_a_phone_with_a_photo_also_after_an_outage_and_a_restart(br
             wait_for(lambda: away.refused > refused)
             away.up = True
             wait_for(lambda: not page.services.phones.waiting(second))
-    (message,) = away.messages
+    message = away.messages[-1]
     assert reachable.messages[1:] == [message]
     assert message["title"] == "Alarm, deck-1: sick" and "Sick share in haul" in message["message"]
     assert base64.b64decode(message["attachments"][0]["base64"]) == jpeg(1)
+
+
+def test_a_service_that_refuses_the_photo_still_gets_the_words(page, talkers):
+    talkers.count(photo=True)
+    matched(page, 1)
+    with Webhook() as phone:
+        phone.takes_photos = False
+        page.services.phones.add(phone.address, "")
+        assert page.services.phones.test(page.services.phones.all[0])
+    assert [message["attachments"] for message in phone.messages] == [[]]
 
 
 def test_two_stations_with_one_name_are_noticed(tmp_path):

@@ -136,13 +136,18 @@ class Phones(Worker):
         if service is None:
             return False
         jpeg = self._photos.picture(notice.photo) if notice.photo and service.attachment_support else None
-        attachments = [AttachMemory(jpeg, "animal.jpg", "image/jpeg"), None] if jpeg else [None]
-        return any(
-            Apprise(service).notify(
-                notice.body, notice.title, NotifyType.WARNING, NotifyFormat.TEXT, attach=photo
-            )
-            for photo in attachments
-        )
+
+        def send(photo: bytes | None) -> bool:
+            attach = AttachMemory(photo, "animal.jpg", "image/jpeg") if photo else None
+            kind, form = NotifyType.WARNING, NotifyFormat.TEXT
+            return bool(Apprise(service).notify(notice.body, notice.title, kind, form, attach=attach))
+
+        if send(jpeg):
+            return True
+        if not jpeg or not send(None):
+            return False
+        send(jpeg)  # it may have been the network, which has just come back
+        return True
 
     def _save(self, phones: list[Phone]) -> None:
         write_whole(self._file, Stored(phones=phones).model_dump_json(indent=2))
