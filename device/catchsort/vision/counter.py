@@ -39,15 +39,16 @@ class LineCounter:
         self._region, self._given = region, direction
         self._flow: Flow | None = None
         self._heading = Heading()
-        self._backlog: deque[Frame] = deque(maxlen=_BACKLOG)
-        self._empty: Frame | None = None
+        self._backlog: deque[tuple[Frame, bool]] = deque()
+        self._start: Frame | None = None
+        """The frame from which the background is taken on starting again."""
         self._busy = 0.0
 
     def update(self, frame: Frame) -> Observation:
         if self._flow is None:
             check_region(self._region, frame.shape[1], frame.shape[0], self.direction)
             self._flow = Flow(frame, self._region, self.direction)
-            self._empty = None if self.direction else frame
+            self._start = None if self.direction else frame
             return Observation(detections=self._flow.detections)
         before = self._flow.look.frame.time
         animals = self._flow.update(frame, max(1, self.views))
@@ -55,6 +56,8 @@ class LineCounter:
             self._heading.update(self._flow.tracker.tracks, self._flow.viewport)
             if self._given is None and self._flow.counted < _SETTLED:
                 animals += self._learn_direction(self._flow, frame, frame.time - before)
+            elif self._start:
+                self._start = None
             self.warnings = self._warnings(self._flow, frame)
         flow = self._flow
         motion = flow.motion(frame.time) if self.direction else Motion()
@@ -67,23 +70,27 @@ class LineCounter:
 
     def _learn_direction(self, flow: Flow, frame: Frame, seconds: float) -> list[Animal]:
         """Starts again in the new direction, if there is one, and returns what that counts."""
-        if not flow.counted:
-            self._busy += seconds * bool(flow.look.blobs)
-            if not (flow.look.blobs or any(self._backlog)):
-                self._empty = frame
-            else:
-                self._backlog.append(frame)
-        else:
+        self._busy += seconds * bool(flow.look.blobs)
+        if flow.counted:
             self._backlog.clear()
-            self._empty = None
+            self._start = frame
+        else:
+            self._remember(frame, empty=not flow.look.blobs)
         way = self._heading.leader(_AGAINST if flow.counted else 1)
         if way is None or way == self.direction:
             return []
         log.info("Animals move %s in the picture", way)
         self.direction = way
-        self._flow = flow = Flow(self._empty or frame, self._region, way)
-        animals = [one for past in self._backlog for one in flow.update(past, max(1, self.views)) or ()]
+        self._flow = flow = Flow(self._start or frame, self._region, way)
+        animals = [one for past, _ in self._backlog for one in flow.update(past, max(1, self.views)) or ()]
         return animals
+
+    def _remember(self, frame: Frame, *, empty: bool) -> None:
+        self._backlog.append((frame, empty))
+        if len(self._backlog) > _BACKLOG:
+            oldest, was_empty = self._backlog.popleft()
+            if was_empty or self._start is None or oldest.time - self._start.time > _PATIENCE:
+                self._start = oldest
 
     def _warnings(self, flow: Flow, frame: Frame) -> tuple[str, ...]:
         if self.direction is None:

@@ -17,6 +17,8 @@ from catchsort.vision.viewport import Edges, Viewport, shifted
 # Areas are shares of the usual animal's.
 _PIECE = 0.35
 """The least that may be parted from a neighbour."""
+_SPECK = 0.12
+"""A separate patch under this share is dropped from an outline."""
 _SURE = 0.9
 """A cut that leaves no piece smaller than this needs no second look."""
 _NECK = 0.4
@@ -83,7 +85,7 @@ def find_bodies(
     usual = min(sizes.usual or math.inf, blob.area)
     close = segmenter.close_up(look, blob, usual)
     scale = close.zoom.real * close.zoom.imag
-    mask = _without_specks(close.mask)
+    mask = _without_specks(close.mask, 1.4 * usual * scale)
     area = cv2.countNonZero(mask) / scale
     if area < segmenter.least_area:
         return []
@@ -135,12 +137,12 @@ def _contact(mask: Mask, group: list[Mask]) -> int:
     return sum(cv2.countNonZero(both(rim, other)) for other in group if other is not mask)
 
 
-def _without_specks(mask: Mask) -> Mask:
+def _without_specks(mask: Mask, usual: float) -> Mask:
     """Drops specks, and the limbs of neighbours, that lie clear of any body."""
     contours = cv2.findContours(grown(mask, 3), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     if len(contours) > 1:
         areas = [cv2.contourArea(contour) for contour in contours]
-        least = 0.12 * min(max(areas), 2000)
+        least = _SPECK * min(max(areas), usual)
         specks = [contour for contour, area in zip(contours, areas, strict=True) if area < least]
         cv2.drawContours(mask, specks, -1, (0,), cv2.FILLED)
     return mask
@@ -153,8 +155,6 @@ def _body(close: CloseUp, look: Look, blob: Blob, mask: Mask, group: list[Mask],
     own = mask[top:bottom, left:right]
     moments, depth = cv2.moments(own, binaryImage=True), cv2.distanceTransform(own, cv2.DIST_L2, 3)
     pixels, radius = moments["m00"], min(cv2.minMaxLoc(depth)[1], width / 2, height / 2)
-    if pixels > radius**2 * min(_SLENDER, 9 * radius) or not (contrast := close.outline.contrast_of(mask)):
-        return None
     first, last = close.place(left, top), close.place(right, bottom)
     across, along = look.mask.shape
     gaps = (first.real, first.imag, along - last.real, across - last.imag)
@@ -162,6 +162,10 @@ def _body(close: CloseUp, look: Look, blob: Blob, mask: Mask, group: list[Mask],
     cut = any(
         gap < 0.1 and side.max() > max(1.5, 0.3 * radius) for gap, side in zip(gaps, sides, strict=True)
     )
+    thickness = radius / 2 if cut else radius  # depth takes no account of the picture's edge
+    slender = pixels > thickness**2 * min(_SLENDER, 9 * radius)
+    if slender or not (contrast := close.outline.contrast_of(mask)):
+        return None
     area = pixels / close.zoom.real / close.zoom.imag
     clump = area > sizes.outsize or (len(group) > 1 and _contact(mask, group) > 2 * radius)
     corner, far = close.place(x, y), close.place(x + width, y + height)

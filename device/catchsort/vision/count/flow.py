@@ -8,8 +8,8 @@ from catchsort.core.animal import Animal
 from catchsort.core.observation import Detection, Motion
 from catchsort.core.types import Box, Direction, Frame, Image
 from catchsort.vision.count.blind_spots import BlindSpots
-from catchsort.vision.count.tally import PROOF, Tally
-from catchsort.vision.count.troubles import Fate, Troubles
+from catchsort.vision.count.tally import Tally
+from catchsort.vision.count.troubles import Fate, Troubles, fate_of_counted, fate_of_lost
 from catchsort.vision.segment.segmenter import Segmenter
 from catchsort.vision.track.motion import BeltMotion
 from catchsort.vision.track.track import Track
@@ -22,12 +22,6 @@ _SHORT_WAIT = 0.034
 """The same while an animal moves by itself, or no speed is known."""
 _LONGEST_STEP = (0.12, 0.18)
 """The share of the view by which things may move between looks: by themselves, and on a measured belt."""
-_TOO_FAST = 0.3
-"""An animal that moves by this share of the view, and by more than its size, may be taken for another."""
-_TOO_SMALL = 20
-"""The area in pixels under which some of a lot will be lost in noise."""
-_TOO_CROWDED = 0.55
-"""The share of the view that is covered."""
 _CODEC_NOISE = 24
 """Levels by which a repeated frame may differ after compression."""
 _CAMERA_NOISE = 0.3
@@ -94,7 +88,9 @@ class Flow:
     def _look_at(self, frame: Frame, previous: Frame, views: int) -> list[Animal] | None:
         picture, before = self.viewport.shrink(frame.image), self.look
         tracker, belt, seconds = self.tracker, self._belt, frame.time - before.frame.time
-        travellers = {track.blob for track in tracker.tracks if track.blob and self._travelled(track)}
+        travellers = {
+            track.blob for track in tracker.tracks if track.blob and track.has_travelled(self.viewport.along)
+        }
         if seconds <= 0 or self._repeats(picture, before.picture, seconds):
             return None
         look = self._segmenter.look(frame, picture)
@@ -126,48 +122,27 @@ class Flow:
         sliding = self._sliding_speed * seconds > _LONGEST_STEP[0] * self.viewport.along
         return sliding and bool(self.look.blobs) and seconds < _LONGEST_REPEAT
 
-    def _travelled(self, track: Track) -> bool:
-        return track.looks > 2 and abs(track.centre - track.origin) > PROOF * self.viewport.along
-
     def _on_its_way(self, track: Track) -> bool:
         """It must not be taken for background, however long it lies still on a halted belt."""
         halted = self._belt.seen and abs(self._belt.step) < 0.5
         moving = track.rides or abs(track.velocity or 0) > math.sqrt(track.area) / 3
-        return self._travelled(track) and (halted or moving)
+        return track.has_travelled(self.viewport.along) and (halted or moving)
 
     def _review(self, animals: list[Animal], seconds: float) -> None:
         """Notes what became of things, for the warnings."""
-        along, sizes, doubts = (
-            self.viewport.along,
-            self._tally.sizes,
-            {one.track: one.doubt for one in animals},
-        )
+        doubts, usual = {animal.track: animal.doubt for animal in animals}, self._tally.sizes.usual
         fates: list[Fate] = []
-        crowded = bool(animals) and cv2.countNonZero(self.look.mask) > _TOO_CROWDED * self.look.mask.size
         for track in self.tracker.tracks if animals else ():
             if track.number in doubts:
-                step = abs(track.velocity or self._sliding_speed) * seconds
-                if step > max(_TOO_FAST * along, track.edges[2] - track.edges[0]) and not track.rides:
-                    fates.append("fast")
-                else:
-                    small: Fate = "small" if sizes.usual < _TOO_SMALL else "counted"
-                    fates.append("crowded" if crowded or doubts[track.number] == "clump" else small)
+                fates.append(fate_of_counted(track, doubts[track.number], self.look, seconds, usual))
                 if track.alone:
                     self._spots.seen(track)
         for track in self.tracker.lost:
-            large = max(track.largest, track.area) > max(0.5 * sizes.usual, 2 * _TOO_SMALL)
-            if track.reported or track.missed > 1:
-                continue
-            if not large:
-                crossed = track.origin.real < along / 2 < track.centre.real
-                fates += ["small"] * (crossed and track.looks > 4 and not sizes.usual)
-            elif track.looks == 1:
-                fates += ["fast"] * (
-                    seconds > _LONGEST_WAIT or self._sliding_speed * seconds > _TOO_FAST * along
-                )
-            elif self._travelled(track) and not track.counted:
-                fates.append("lost")
-                place = track.origin if track.origin.real > along / 2 else track.centre
-                if track.centre.real > track.origin.real:
-                    self._spots.vanished(place, self._segmenter.background.expected)
+            fate = fate_of_lost(
+                track, self.viewport.along, usual, leaping=seconds > _LONGEST_WAIT or bool(self.tracker.leap)
+            )
+            fates += [fate] if fate else []
+            if fate == "lost" and track.centre.real > track.origin.real:
+                place = track.origin if track.origin.real > self.viewport.along / 2 else track.centre
+                self._spots.vanished(place, self._segmenter.background.expected)
         self.troubles.update(self.look.frame.time, fates)

@@ -15,12 +15,10 @@ from catchsort.vision.segment.blobs import Blob
 from catchsort.vision.segment.segmenter import Look, Segmenter
 from catchsort.vision.track.motion import BeltMotion
 from catchsort.vision.track.pairs import assign
-from catchsort.vision.track.track import Track
+from catchsort.vision.track.track import PROOF, Track
 from catchsort.vision.track.tracker import Tracker
 from catchsort.vision.viewport import Edges, Viewport, overlap, shifted
 
-PROOF = 0.06
-"""The share of the view that a thing must travel, which tells an animal from a flicker."""
 _CHANGED = 0.2
 """A blob whose area has changed by this share needs another close-up."""
 _PRESSED = 0.6

@@ -3,7 +3,12 @@
 from collections import Counter, deque
 from typing import Literal
 
+import cv2
+
+from catchsort.core.animal import Doubt
 from catchsort.core.types import Box, Direction
+from catchsort.vision.segment.segmenter import Look
+from catchsort.vision.track.track import Track
 
 Fate = Literal["counted", "fast", "crowded", "small", "lost"]
 
@@ -20,6 +25,12 @@ _WARNINGS: dict[Fate, str] = {
     "lost": "Things come into view and never cross the centre line. Check the direction, that the line lies"
     " across their path, and that nothing hides it.",
 }
+_TOO_FAST = 0.3
+"""An animal that moves by this share of the view, and by more than its size, may be taken for another."""
+_TOO_SMALL = 20
+"""The area in pixels under which some of a lot will be lost in noise."""
+_TOO_CROWDED = 0.55
+"""The share of the view that is covered."""
 _REMEMBERED = 30
 """Things."""
 _LEAST = 4
@@ -47,6 +58,27 @@ class Troubles:
             for fate, text in _WARNINGS.items()
             if counts[fate] >= max(_LEAST, _SHARES[text not in self.warnings] * len(self._fates))
         )
+
+
+def fate_of_counted(track: Track, doubt: Doubt | None, look: Look, seconds: float, usual_area: float) -> Fate:
+    step, length = abs(track.velocity or 0) * seconds, track.edges[2] - track.edges[0]
+    if not track.rides and (track.looks == 1 or step > max(_TOO_FAST * look.mask.shape[1], length)):
+        return "fast"
+    if doubt == "clump" or cv2.countNonZero(look.mask) > _TOO_CROWDED * look.mask.size:
+        return "crowded"
+    return "small" if usual_area < _TOO_SMALL else "counted"
+
+
+def fate_of_lost(track: Track, along: int, usual_area: float, *, leaping: bool) -> Fate | None:
+    """For a track that has just gone out of sight. `leaping` says that one look may be all that it gets."""
+    if track.reported:
+        return None
+    if max(track.largest, track.area) < max(usual_area / 2, 2 * _TOO_SMALL):
+        crossed = track.origin.real < along / 2 < track.centre.real and track.has_travelled(along)
+        return "small" if crossed and usual_area < _TOO_SMALL else None
+    if track.looks == 1:
+        return "fast" if leaping else None
+    return "lost" if track.has_travelled(along) and track.has_left and not track.counted else None
 
 
 def wrong_direction(given: Direction, seen: Direction) -> str:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field, replace
 from catchsort.vision.segment.blobs import Blob
 from catchsort.vision.viewport import Edges, shifted
 
+PROOF = 0.06
+"""The share of the view that a thing must travel, which tells an animal from a flicker."""
+
 
 @dataclass(eq=False)
 class Track:
@@ -46,6 +49,9 @@ class Track:
         """It lies clear of where it was first seen, which a patch that only flickers or grows never does."""
         left, top, right, bottom = self.edges
         return not (left - 1 < self.origin.real < right + 1 and top - 1 < self.origin.imag < bottom + 1)
+
+    def has_travelled(self, along: int) -> bool:
+        return self.looks > 2 and abs(self.centre - self.origin) > PROOF * along
 
     def twin(self) -> "Track":
         """A further animal that came in the same blob."""

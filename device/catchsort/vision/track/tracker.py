@@ -6,32 +6,19 @@ import numpy as np
 
 from catchsort.core.types import Floats
 from catchsort.vision.segment.blobs import Blob
-from catchsort.vision.track.pairs import Pairs, assign
+from catchsort.vision.track.matching import FASTEST, LIMIT, SURGE, WOBBLE, Matching, Outlook
 from catchsort.vision.track.track import Track
 
-# A match costs the sum of its squared errors, each in units of what is usual for it.
-_WOBBLE = 0.35
-"""The usual error of place that comes from flapping or from touching another, as a share of body size."""
-_SURGE = 0.35 + 0.25j
-"""The usual error of a predicted step, along and across, as a share of that step."""
-_GROWTH = 0.45
-"""The usual change in the logarithm of area."""
-_GUESS = 3.0
-"""What it costs to match a new track whose step nothing predicts."""
 _FAIR = 5.0
 """A match that costs less adds to its track's credit, and a dearer one takes from it."""
-_LIMIT = 8.0
-"""The most that a match may cost, if it is no surprise for the track to end and for the blob to be new."""
-_SURPRISE = 5.0
-"""Added to that limit if an animal would vanish in mid-view, and again if one would appear there."""
 _ANIMAL = 0.3
 """Things under this share of the usual area come and go, and tell nothing of how animals move."""
-_FASTEST = 6.0
-"""In view lengths a second. Nothing that slides under gravity is quicker."""
-_LONGEST_STEP = 0.6
-"""In view lengths."""
 _LEAP = 0.2
 """What moves this share of the view between looks is in too few of them to earn credit."""
+_OVERLAP = 0.7
+"""The least share of its own area that an animal takes up in a shared blob."""
+_MERGED = 0.6
+"""A rider whose blob has grown by this much, as a logarithm, has met something and keeps its own place."""
 _PATIENCE = 2
 """Looks for which a track that does not ride the belt may go unseen."""
 _MEMORY = 2.0
@@ -73,36 +60,22 @@ class Tracker:
         self._least = _ANIMAL * (usual_area or max((blob.area for blob in blobs), default=0))
         self._recall()
         steps = {track: self._predict(track) for track in self.tracks}
-        near, pairs = list(steps), Pairs(list(steps), blobs, self._along)
-        distances = self._distances(steps, pairs)
-        matches = assign(self._costs(steps, blobs, pairs, distances), _LIMIT + 2 * _SURPRISE)
-
-        owners: dict[Blob, _Held] = {blob: [] for blob in blobs}
-        for row, (track, column) in enumerate(zip(near, matches, strict=True)):
-            if column >= 0:
-                owners[blobs[column]].append((track, steps[track]))
-                track.credit = max(0, track.credit + _FAIR - distances[row, column])
-        self.lost = []
-        for track, column in zip(near, matches, strict=True):
-            if column < 0 and (blob := self._host(track, steps[track], owners)):
-                owners[blob].append((track, steps[track]))
-            elif column < 0:
-                self.lost += [track] * (track.missed == 0)
-                track.last_seen = track.last_seen if track.missed else track.centre
-                track.move(steps[track])
-                track.blob, track.missed = None, track.missed + 1
-        spare = np.array(
-            [one.area - 0.7 * blobs[at].area if at >= 0 else 0 for one, at in zip(near, matches, strict=True)]
+        entry = max(belt, (self.usual_speed(0) or 0) * seconds)
+        outlook = Outlook(
+            self._along, seconds, belt if self._seen else None, entry, self._least, self._directed
         )
+        matching = Matching(steps, blobs, outlook)
+        owners, spare = self._settle(steps, blobs, matching)
         born = [
-            self._new_track(blob, near, np.where(spare > 0.4 * blob.area, distances[:, column], np.inf))
+            self._new_track(blob, np.where(spare > 0.4 * blob.area, matching.distances[:, column], np.inf))
             for column, blob in enumerate(blobs)
             if not owners[blob]
         ]
+        pairs = matching.pairs
         for column, (blob, held) in enumerate(owners.items()):
             if len(held) == 1:
-                track, at = held[0][0], (near.index(held[0][0]), column)
-                if not (track.rides and track.area > self._least and pairs.growth[at] > 0.6):
+                track, at = held[0][0], (self.tracks.index(held[0][0]), column)
+                if not (track.rides and track.area > self._least and pairs.growth[at] > _MERGED):
                     self._follow(track, blob, complex(pairs.dx[at], pairs.dy[at]))
                     continue
             self._share(held, blob)
@@ -118,14 +91,13 @@ class Tracker:
 
     def believes(self, track: Track) -> bool:
         """Whether a track is one thing in motion, and not flickers that happen to lie in a row."""
-        if track.credit > _FAIR * min(1.1 + self._flickers / 2, 4) or (
-            self.leap and track.area > self._least
-        ):
+        needed = _FAIR * min(1.1 + self._flickers / 2, 4)
+        if track.credit > needed or (self.leap and track.area > self._least):
             return True
         speed = (track.velocity or 0).real
         step = speed * self._seconds
         return (
-            _LEAP * self._along < step and speed < _FASTEST * self._along and track.origin.real < 2 * step + 1
+            _LEAP * self._along < step and speed < FASTEST * self._along and track.origin.real < 2 * step + 1
         )
 
     def _recall(self) -> None:
@@ -160,76 +132,53 @@ class Tracker:
             usual = track.velocity.real
         return (usual + track.velocity) / 2 * self._seconds
 
-    def _distances(self, steps: dict[Track, complex], pairs: Pairs) -> Floats:
-        """The cost of each pair's error of place."""
-        if not pairs.dx.size:
-            return np.zeros(pairs.dx.shape)
-        # A rider that meets others is looked for inside their blob, not at its centre.
-        rides, areas = np.array([(track.rides, track.area) for track in steps]).T[:, :, None]
-        wobble = 1 + _WOBBLE * np.where(rides, np.sqrt(areas), pairs.size)
-
-        def error(step: Floats | complex, surge: Floats | float) -> Floats:
-            along = (pairs.dx - step.real) / (wobble + _SURGE.real * surge)
-            across = (pairs.dy - step.imag) / (wobble + _SURGE.imag * surge)
-            return np.asarray(along**2 + across**2)
-
-        predicted = np.array(list(steps.values()))[:, None]
-        cost = error(predicted, np.abs(predicted) * (1 - 0.7 * rides))
-        cost += _LIMIT * ((pairs.dx < -wobble) & (predicted.real > wobble))  # what slides does not turn back
-        if self._seen:
-            cost = np.minimum(cost, error(complex(self._belt), 0) + 1)
-        elif any(new := [track.velocity is None and not track.missed for track in steps]):
-            reach = min(_FASTEST * self._seconds, _LONGEST_STEP) * self._along
-            guess = (pairs.dx**2 + pairs.dy**2) / (wobble + reach / 2.5) ** 2 + _GUESS
-            if self._directed:
-                guess = np.minimum(guess + 2 * _GUESS, error(complex(reach / 3), reach / 2) + _GUESS)
-            cost = np.where(np.array(new)[:, None], np.minimum(cost, guess), cost)
-        return cost
-
-    def _costs(
-        self, steps: dict[Track, complex], blobs: list[Blob], pairs: Pairs, distances: Floats
-    ) -> Floats:
-        """Raised for pairs whose limit is lower, so that one limit serves all."""
-        if not distances.size:
-            return distances
-        # Large changes of area are rare but do happen, as when an animal comes out from under a lip.
-        growth = np.abs(pairs.growth) / _GROWTH
-        entry = max(self._belt, (self.usual_speed(0) or 0) * self._seconds)
-        may_end = [
-            track.missed > 0
-            or track.rides
-            or track.area < self._least
-            or track.edges[2] + 1.3 * step.real > self._along
-            for track, step in steps.items()
-        ]
-        may_start = [blob.area < self._least or blob.edges[0] < entry + 1 for blob in blobs]
-        unsurprising = np.array(may_end, float)[:, None] + may_start
-        return np.asarray(distances + np.minimum(growth**2, 2 * growth) + _SURPRISE * unsurprising)
+    def _settle(
+        self, steps: dict[Track, complex], blobs: list[Blob], matching: Matching
+    ) -> tuple[dict[Blob, _Held], Floats]:
+        """The tracks in each blob, and the area that each track had beyond its blob's. The rest go unseen."""
+        owners: dict[Blob, _Held] = {blob: [] for blob in blobs}
+        spare, unmatched = np.zeros(len(steps)), []
+        for row, (track, column) in enumerate(zip(steps, matching.columns, strict=True)):
+            if column < 0:
+                unmatched.append(track)
+                continue
+            owners[blobs[column]].append((track, steps[track]))
+            track.credit = max(0, track.credit + _FAIR - matching.distances[row, column])
+            spare[row] = track.area - _OVERLAP * blobs[column].area
+        self.lost = []
+        for track in unmatched:
+            if blob := self._host(track, steps[track], owners):
+                owners[blob].append((track, steps[track]))
+                continue
+            if not track.missed:
+                self.lost.append(track)
+                track.last_seen = track.centre
+            track.move(steps[track])
+            track.blob, track.missed = None, track.missed + 1
+        return owners, spare
 
     def _host(self, track: Track, step: complex, owners: dict[Blob, _Held]) -> Blob | None:
         """The blob into which an unmatched animal has merged: near enough, and with room for it."""
         if track.area < self._least or (track.missed and not track.rides):
             return None
         place = track.centre + step
-        best, least = (
-            None,
-            _WOBBLE * math.sqrt(track.area) + (0 if track.rides else 2 * _SURGE.real * abs(step)),
-        )
+        best = None
+        least = WOBBLE * math.sqrt(track.area) + (0 if track.rides else 2 * SURGE.real * abs(step))
         for blob, held in owners.items():
             left, top, right, bottom = blob.edges
             if left - least < place.real < right + least and top - least < place.imag < bottom + least:
-                room = blob.area - 0.7 * sum(other.area for other, _ in held)
+                room = blob.area - _OVERLAP * sum(other.area for other, _ in held)
                 cut = track.rides and (left <= 0 or right >= self._along)
                 if (cut or room > 0.6 * track.area) and (distance := blob.distance(place)) < least:
                     best, least = blob, max(distance, 0)
         return best
 
-    def _new_track(self, blob: Blob, tracks: list[Track], distances: Floats) -> Track:
+    def _new_track(self, blob: Blob, distances: Floats) -> Track:
         """A blob that has split from another shares its past."""
-        if blob.area < self._least or not tracks or distances.min() > _LIMIT:
+        if blob.area < self._least or distances.min(initial=np.inf) > LIMIT:
             credit = _FAIR * (blob.edges[0] <= 0)  # it comes in where animals do
             return Track(blob.centre, blob.area, blob.edges, blob.centre, blob, credit=credit)
-        parent = tracks[distances.argmin()]
+        parent = self.tracks[distances.argmin()]
         track = parent.twin()
         track.take(blob)
         track.looks += 1
