@@ -23,6 +23,8 @@ _SETTLED = 8
 """Once this many animals have been counted, a learnt direction stays."""
 _AGAINST = 3
 """Tracks that must go another way before the direction is doubted."""
+_THING = 0.002
+"""The share of the view over which a blob is no mere speck."""
 _PATIENCE = 3.0
 """Seconds with things in view after which a direction should have been learnt."""
 
@@ -70,7 +72,7 @@ class LineCounter:
 
     def _learn_direction(self, flow: Flow, frame: Frame, seconds: float) -> list[Animal]:
         """Starts again in the new direction, if there is one, and returns what that counts."""
-        self._busy += seconds * bool(flow.look.blobs)
+        self._busy += seconds * any(blob.area > _THING * flow.look.mask.size for blob in flow.look.blobs[:1])
         if flow.counted:
             self._backlog.clear()
             self._start = frame

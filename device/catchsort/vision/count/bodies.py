@@ -29,6 +29,8 @@ _CONVEX = 0.9
 """What fills this much of its convex hull has no waist or notch, and is one thing."""
 _SLENDER = 90
 """Area over the square of half the thickness. Beyond this a thing is a line: an eel has about 60."""
+_SPARSE = 0.06
+"""What fills less of its box is lines too, that meet at an angle."""
 _MARGIN = 4
 """Close-up pixels around an animal in its view."""
 
@@ -162,8 +164,7 @@ def _body(close: CloseUp, look: Look, blob: Blob, mask: Mask, group: list[Mask],
     cut = any(
         gap < 0.1 and side.max() > max(1.5, 0.3 * radius) for gap, side in zip(gaps, sides, strict=True)
     )
-    thickness = radius / 2 if cut else radius  # depth takes no account of the picture's edge
-    slender = pixels > thickness**2 * min(_SLENDER, 9 * radius)
+    slender = pixels > radius**2 * min(_SLENDER, 9 * radius) or pixels < _SPARSE * width * height
     if slender or not (contrast := close.outline.contrast_of(mask)):
         return None
     area = pixels / close.zoom.real / close.zoom.imag

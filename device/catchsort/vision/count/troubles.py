@@ -13,7 +13,7 @@ from catchsort.vision.track.track import Track
 Fate = Literal["counted", "fast", "crowded", "small", "lost"]
 
 NO_DIRECTION = (
-    "No direction of travel has been learnt, so nothing is counted. Set the direction, and draw the region"
+    "No direction of travel has been learnt yet, so nothing is counted. Set the direction, and draw the region"
     " around the belt or chute alone."
 )
 _WARNINGS: dict[Fate, str] = {
