@@ -13,8 +13,8 @@ from catchsort.vision.track.track import Track
 Fate = Literal["counted", "fast", "crowded", "small", "lost"]
 
 NO_DIRECTION = (
-    "No direction of travel has been learnt yet, so nothing is counted. Set the direction, and draw the region"
-    " around the belt or chute alone."
+    "No direction of travel has been learnt yet, so nothing is counted. Set the direction, and draw the"
+    " region around the belt or chute alone."
 )
 _WARNINGS: dict[Fate, str] = {
     "fast": "Animals move too far between frames, so some may be missed. Raise the frame rate, slow them"

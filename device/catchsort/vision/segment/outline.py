@@ -25,6 +25,8 @@ _EDGE = 30
 """The least step in contrast at a real edge."""
 _SHARP = (0.18, 0.55)
 """The step at a patch's rim over its contrast: under the first it is light, over the second a thing."""
+_BARELY = (2 * FAINT, 3 * FAINT)
+"""A patch with less contrast than the first must be as sharp as a thing; the demand ends at the second."""
 _COLOUR = 1.5
 """What a level of Cr or Cb adds to a pixel's contrast, against one of Y."""
 _BOUNCE = 0.55
@@ -103,7 +105,8 @@ class Outline:
         contrast = cv2.mean(self.contrast, mask)[0]
         if contrast > (1 - _SHADOW[0]) * self._level:
             return contrast
-        return contrast * (self._sharpness(mask) > _SHARP[0] * (1 + (contrast < _EDGE)))
+        least = np.interp(contrast / (self._level + _BLACK), _BARELY, _SHARP[::-1])
+        return contrast if self._sharpness(mask) > least else 0
 
     def _sharpness(self, mask: Mask) -> float:
         """How abruptly a patch ends: near 1 for a thing in focus, near 0 for shade or glare."""
