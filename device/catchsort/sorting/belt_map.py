@@ -15,7 +15,7 @@ LONG = 0.6
 """Belt that runs under something that covers this share of the view's length has not been seen."""
 SAME_SIZE = 0.25
 COVERED = 0.7
-"""A track that animals cover by this share, and that was never seen beside them, was one of them."""
+"""The share of a track that animals must cover for it to be taken for one of them."""
 PATH = 8
 
 
@@ -32,8 +32,6 @@ class Thing:
     path: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=PATH))
     passage: Passage | None = None
     """None unless it was counted as an animal."""
-    offcut: bool = False
-    """It first showed at the end of the view, as a claw does when the body has left."""
 
 
 class BeltMap:
@@ -89,7 +87,7 @@ class BeltMap:
             thing.path.append((time, patch.centre))
         seen = self._arrival.footprint(time, patch, thing.path if thing else ())
         if thing is None:
-            self._add(track, seen, blind).offcut = patch.front >= edge
+            self._add(track, seen, blind).path.extend([(time, patch.centre)] * whole)
             return
         thing.last_look, thing.blind = self._look, blind
         if patch.front - patch.back > LONG * layout.view_mm:
@@ -124,9 +122,11 @@ class BeltMap:
 
 
 def _was_one_of(thing: Thing, animals: list[Thing]) -> bool:
+    """Whether it was an animal's earlier or later track, or a claw seen alone at an end of the view."""
+    fleeting = len(thing.path) < 2
     covered = sum(
         thing.extent.shared_area(animal.extent)
         for animal in animals
-        if thing.offcut or thing.last_look < animal.first_look or thing.first_look > animal.last_look
+        if fleeting or thing.last_look < animal.first_look or thing.first_look > animal.last_look
     )
     return covered > COVERED * thing.extent.length * thing.extent.width
