@@ -107,9 +107,11 @@ def test_on_a_phone_a_swipe_scrolls_and_two_taps_mark(browser, line):
 
 
 def test_each_section_is_drawn_and_tested(tab, line):
-    line.start(gate={"distance_mm": 200, "sections": SECTIONS}, belt={"mm_per_px": 2})
+    station = line.start(gate={"distance_mm": 200, "sections": SECTIONS}, belt={"mm_per_px": 2})
     open_set_up(tab, line)
     expect(tab.locator("#strips")).to_have_attribute("d", "M0 0h320v50h-320zM0 50h320v70h-320z")
+    line.camera.wait_for_reads(60)  # until it has learnt the belt, the station takes specks for things
+    wait_for(lambda: not station.pipeline.sorter.loaded(time.monotonic()))
     pins = {number: line.pins.pin(number) for number in (17, 27, 22, 23)}
     for pin in pins.values():
         pin.clear_states()

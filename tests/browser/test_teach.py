@@ -97,8 +97,9 @@ time.sleep(600)"""
     assert list(services.teacher.folder.iterdir()) == []
 
     services.teacher.available = False
+    services.tasks.add("shell", ["soft", "hard"])
     tab.reload()
-    expect(tab.get_by_text("catchsort export run --out model.onnx --target")).to_be_visible()
+    assert "--out run --task shell\ncatchsort export run" in tab.locator("pre").inner_text()
     tab.goto(line.url + "stations/1")
     tab.locator("#first-week summary").click()
     press(tab, "Hide this list")
