@@ -53,7 +53,7 @@ class Gate:
         self._near: list[Thing] = []
         self._openings: list[Opening] | None = None
         """None when the schedule must be made again."""
-        self._now = self._moved_at = self._unmapped_at = -math.inf
+        self._now = self._planned_at = self._moved_at = self._unmapped_at = -math.inf
         self._moved_from = self._longest = 0.0
         self._breaks = 0
 
@@ -120,8 +120,8 @@ class Gate:
             self._now, position = now, self._odometer.position(now)
             self._note_crossings(position)
             self._notice_trouble(position)
-            if self._openings is None:
-                self._openings = self._plan(position)
+            if self._openings is None or now - self._planned_at > LOOK_AHEAD_S:
+                self._openings, self._planned_at = self._plan(position), now
             lanes, wait = self._lanes(self._openings, position)
             self.outputs.set(lanes)
             return min(wait, LONGEST_WAIT_S) if self._near or self.outputs.fault else None

@@ -162,6 +162,16 @@ def test_a_camera_that_freezes_passes_nothing_unseen(state, start):
     assert "position lost" in belt.sorter.faults(belt.now)[0]
 
 
+def test_with_an_encoder_animals_past_the_camera_need_no_more_frames():
+    belt = run(
+        box := Box(500),
+        encoder=lambda time: 1,
+        camera=between(1.3, math.inf, "dropped"),
+        gate={"distance_mm": 2000},
+    )
+    assert box.told == FIRED["pass"] and not belt.sorter.loaded(belt.now)
+
+
 def test_a_few_dropped_frames_cost_nothing():
     run(box := Box(500), camera=between(1.7, 1.9, "dropped"))
     assert box.told == FIRED["pass"]
