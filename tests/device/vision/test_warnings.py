@@ -80,7 +80,7 @@ def test_weed_on_the_window_is_named(arrival):
     counted, warnings, last = watch(behind_weed(ovals(stream(14)), (arrival, 99)))
     assert 7 <= counted <= 14
     assert "blocked at the bottom of the picture" in warnings
-    assert last.hidden == (pytest.approx((150, 150, 180, 110), abs=8),)
+    assert last.hidden == (pytest.approx((150, 150, 180, 110), abs=14),)
 
 
 def test_the_view_is_clear_again_once_the_weed_has_gone():

@@ -125,6 +125,7 @@ def _rejoined(pieces: list[Mask], usual: float, runt: float) -> list[Mask]:
         contacts = [_contact(last, [piece]) for piece in pieces]
         if any(contacts):
             pieces[contacts.index(max(contacts))] |= last
+            pieces.sort(key=cv2.countNonZero, reverse=True)
     return pieces
 
 

@@ -38,13 +38,14 @@ class Sizes:
         self._added = 0
         self._contrast = 0.0
 
-    def add(self, area: float, animals: int, contrast: float) -> None:
+    def add(self, track: int, area: float, animals: int, contrast: float) -> None:
         """For each animal that is counted: the area of its blob, and how many that was taken to hold."""
         # Weighted by length, so that many crumbs do not set the standard.
         weight = math.sqrt(area / animals) / animals
         self._votes.append((math.log(area), weight, animals == 1))
         if animals > 1:
             self._votes.append((math.log(area / animals), _PARTED * weight, True))
+        self._guesses.pop(track, None)
         self._added += 1
         self._contrast += (contrast - self._contrast) / min(self._added, 20)
         if self.support < 15 or self._added % 8 == 0:

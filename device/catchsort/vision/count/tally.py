@@ -175,7 +175,7 @@ class Tally:
         best, followed = bodies[0], track.looks > _FOLLOWED
         crumb = self.sizes.is_crumb(self.sizes.weigh(best.area, best.contrast), followed=followed)
         if (best.whole or not self.sizes.usual) and (followed or not crumb):
-            self.sizes.add(*best.group, best.contrast)
+            self.sizes.add(track.number, *best.group, best.contrast)
         if crumb:
             return None
         track.reported = True

@@ -20,7 +20,7 @@ _SHAKE = block(5, 3)
 """A camera that shakes or drifts shows any of these neighbours in a pixel's place."""
 _FLICKER = 0.15
 """What stands out from the surface, as glare does, may vary by this share of its contrast."""
-_EDGE = 30
+_EDGE = 35
 """The step in brightness that makes an edge in the background."""
 _GRID = np.s_[3::7, 3::7]
 """The pixels from which exposure and grain are measured."""
@@ -102,10 +102,10 @@ class Background:
         margin: Any = (*slack.round().tolist(), 0)
         odd = cv2.absdiff(self.expected, self.surface)
         flicker = cv2.convertScaleAbs(odd, alpha=_FLICKER)
-        darkest = cv2.subtract(cv2.erode(self.expected, _SHAKE), flicker)
-        lightest = cv2.add(cv2.dilate(self.expected, _SHAKE), flicker)
+        darkest, lightest = cv2.erode(self.expected, _SHAKE), cv2.dilate(self.expected, _SHAKE)
+        self.edges = above(cv2.extractChannel(cv2.subtract(lightest, darkest), 0), _EDGE)
+        darkest, lightest = cv2.subtract(darkest, flicker), cv2.add(lightest, flicker)
         self.sway = cv2.subtract(lightest, darkest)
-        self.edges = above(cv2.extractChannel(self.sway, 0), _EDGE)
         self.fixtures = ~within(odd, (0, 0, 0, 0), margin)
         self._limits = cv2.subtract(darkest, margin), cv2.add(lightest, margin)
         self._has_fixtures = cv2.countNonZero(self.fixtures) > 0

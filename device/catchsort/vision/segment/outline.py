@@ -75,7 +75,7 @@ class Outline:
         inner = cv2.compare(cv2.convertScaleAbs(self.contrast, alpha=1 / _RIM), self._nearby, cv2.CMP_GE)
         # Compression smears colour past an edge, but not brightness.
         smear = cv2.compare(cv2.add(colour, colour), cv2.dilate(colour, block(9)), cv2.CMP_LT)
-        tinted = without(tinted, without(smear, changed))
+        tinted = without(tinted, without(both(smear, below(colour, _EDGE)), changed))
         sure = both(either(tinted, both(changed, above(signs, 1))), inner)
         # Where an animal is much like the background it shows as lace, whose gaps are not to be believed.
         self.mask = either(sure, both(above(cv2.blur(sure, (7, 7)), 130), below(self._nearby, 1.5 * _EDGE)))
