@@ -20,7 +20,7 @@ _SHAKE = block(5, 3)
 """A camera that shakes or drifts shows any of these neighbours in a pixel's place."""
 _FLICKER = 0.15
 """What stands out from the surface, as glare does, may vary by this share of its contrast."""
-_EDGE = 35
+_EDGE = 30
 """The step in brightness that makes an edge in the background."""
 _GRID = np.s_[3::7, 3::7]
 """The pixels from which exposure and grain are measured."""
