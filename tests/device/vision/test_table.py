@@ -187,3 +187,9 @@ def test_what_lies_there_from_the_start_and_is_never_moved_becomes_part_of_the_t
     watched = Watched(Frame(frame.index, frame.index, frame.image) for frame in frames)
     (animal,) = watched.animals
     assert 55 < watched.last_seen[animal.track] < 65
+
+
+def test_an_animal_carried_across_another_does_not_swap_verdicts_with_it():
+    far, near = LEFT - 60j, LEFT + 110j
+    watched = Watched(film(3.6, *visit(crayfish(1), near, 0.2, 9), *visit(crayfish(2), far, 1.7, 9)))
+    assert [animal.y for animal in watched.animals] == pytest.approx([260, 90], abs=15)

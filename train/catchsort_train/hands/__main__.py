@@ -17,7 +17,7 @@ BATCH = 8
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--steps", default=8000)
+@click.option("--steps", default=7000)
 @click.option("--checkpoint", type=Path, default="build/hands.pt", help="Delete it to start afresh.")
 def main(data: Path, steps: int, checkpoint: Path) -> None:
     """DATA holds the folders shrimp-outlines, shrimp and crabs."""

@@ -49,7 +49,7 @@ class TableCounter:
 
     def update(self, frame: Frame) -> Observation:
         if self._time is None:
-            self._viewport = Viewport(frame.image.shape, self._region)
+            self._viewport = Viewport(frame.shape, self._region)
             self._surface, self._time = Surface(self._viewport), frame.time - 2 * _LOOK_S
         # In the dark nothing is known, and what lay there must not be counted again when the lamp is back.
         if (seconds := frame.time - self._time) < _LOOK_S or frame.image[::16, ::16].mean() < _DARK:

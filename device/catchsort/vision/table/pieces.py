@@ -14,9 +14,11 @@ from catchsort.vision.table.surface import Sight, shared, union
 LEAST_AREA = 28
 """In the working picture: a shrimp a fourteenth as long as the picture is wide. Less is a crumb."""
 _FINGERS = 17
-"""Parts that a hand hides less than this many pixels between are one animal."""
+"""Parts are one animal if a hand, or something faint, fills a gap of less than this many pixels between."""
 _CERTAIN, _LIKELY = 0.98, 0.8
 """The network's chance of an animal, over the surest part of a piece."""
+_UNLIKE = 0.45
+"""The share of a merely likely piece that must have colours which the hand lacks."""
 _SAME_COLOUR, _FLAT = 16, 4
 """In levels: between two colours that are alike, and the deviation of a colour too even for an animal."""
 _LIMB = 0.25
@@ -69,7 +71,8 @@ def find_pieces(sight: Sight, lying: Sequence[Mask]) -> list[Piece]:
     # Opening leaves off the fringe of a known animal, by which it would join up with a new one.
     body = opened(rest, 3) if known else rest
     body = both(rest, grown(body, 3))
-    count, labels = cv2.connectedComponents(either(body, both(sight.hand, grown(body, _FINGERS))))
+    bridge = either(sight.hand, without(faint, grown(without(above(sight.animal, 0.5), rest), 5)))
+    count, labels = cv2.connectedComponents(union([body, both(bridge, grown(body, _FINGERS))]))
     loose = [
         mask for label in range(1, count) if cv2.countNonZero(mask := both(equal(labels, label), body)) > 3
     ]
@@ -100,7 +103,9 @@ def is_no_finger(piece: Piece, sight: Sight) -> bool:
         return bool(sure >= _CERTAIN)
     inside, hand = (colours[:: 1 + len(colours) // 60].astype(np.int16) for colours in (inside, hand))
     like_hand = (np.abs(inside[:, None] - hand).max(axis=2) < _SAME_COLOUR).mean(axis=1) > 0.05
-    return bool(sure >= _CERTAIN or (sure >= _LIKELY and like_hand.mean() < 0.6))
+    return bool(
+        sure >= _LIKELY and 1 - like_hand.mean() >= _UNLIKE * (_CERTAIN - sure) / (_CERTAIN - _LIKELY)
+    )
 
 
 def _joined(first: Mask, second: Mask, sight: Sight) -> bool:

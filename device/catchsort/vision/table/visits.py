@@ -96,6 +96,9 @@ class Visits:
         if not (self.all or self._pieces):
             return
         blobs = cv2.connectedComponents(grown(things, 5))[1]
+        for visit in self.all:
+            if visit.place is not None and _share(visit.place, things) < 0.75:
+                visit.place = None
         owners = dict(self._matches(time))
         for piece in self._pieces:
             where = _blobs_under(blobs, piece.mask)
@@ -115,8 +118,6 @@ class Visits:
                 visit.strangers.add(other.number)
         for visit in self.all:
             visit.visible = visit in owners.values()
-            if visit.place is not None and _share(visit.place, things) < 0.75:
-                visit.place = None
         self.all = [one for one in self.all if one.visible or self._is_hidden(one, sight, blobs, time)]
 
     def may_be(self, visit: Visit) -> list[Visit]:
@@ -150,12 +151,16 @@ class Visits:
         return visits
 
     def _matches(self, time: float) -> Iterator[tuple[Piece, Visit]]:
-        """Those that overlap most first, then the nearest. One out of sight must show in its place."""
+        """Those that overlap most first, then the nearest. One out of sight must show where it was."""
         options = []
         for piece, visit in itertools.product(self._pieces, self.all):
             apart, last = abs(piece.centre - visit.piece.centre), visit.piece
-            overlap = 1.0 if piece is last else _share(last.mask, piece.mask)
-            if overlap > 0.3 and (visit.visible or visit.place is not None or not last.held):
+            overlap = _share(last.mask if visit.place is None else visit.place, piece.mask)
+            if visit.place is not None:
+                # It has not left its place, so what is carried across it must not take its number away.
+                if max(overlap, _share(piece.mask, visit.place)) > 0.3:
+                    options.append((-overlap - 2, piece, visit))
+            elif overlap > 0.3 and (visit.visible or not last.held):
                 options.append((-overlap - bool(visit.report), piece, visit))
             elif visit.visible and apart < last.size + _FASTEST * (time - visit.seen_at) * last.held:
                 options.append((apart, piece, visit))
