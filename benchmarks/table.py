@@ -19,17 +19,17 @@ from catchsort.simulator.stock import Photos, Specimen
 from catchsort.simulator.table import Table, TrueVisit
 from catchsort.vision.table.counter import TableCounter
 
-_SMALL = Scene(width=640, height=360, length=90)
+_SMALL = Scene(width=640, height=360, length=90, fps=15)
 TABLES = {
-    "blue, 720p": Scene(length=200, hazards=("shadows",)),
+    "blue, 720p": Scene(length=200, fps=15, hazards=("shadows",)),
     "white, shadows": replace(_SMALL, colour="white", hazards=("shadows", "loaded")),
     "steel, glare": replace(_SMALL, colour="grey", hazards=("shadows", "glare")),
     "black": replace(_SMALL, colour="black", surface="flat", hazards=("loaded",)),
     "green, changing exposure": replace(_SMALL, colour="green", hazards=("exposure", "shadows")),
     "wood, shaking camera": replace(_SMALL, colour="a87c4c", hazards=("vibration", "shadows")),
-    "perforated, 15 a second": replace(_SMALL, surface="perforated", colour="white", fps=15),
+    "perforated": replace(_SMALL, surface="perforated", colour="white"),
     "small animals, 10 a second": replace(_SMALL, length=55, fps=10),
-    "large animals, 4:3": replace(_SMALL, height=480, length=135, colour="white", fps=20),
+    "large animals, 4:3": replace(_SMALL, height=480, length=135, colour="white"),
     "touching": replace(_SMALL, touching=1, hazards=("shadows", "loaded")),
 }
 

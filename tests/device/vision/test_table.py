@@ -14,6 +14,7 @@ from catchsort.simulator.crayfish import draw_crayfish
 from catchsort.simulator.sprite import Sprite
 from catchsort.vision.measure.size import measure
 from catchsort.vision.table.counter import TableCounter
+from tests.support.station import catchsort
 
 FPS, TABLE = 15, (170, 110, 45)
 SKIN, GLOVE = (140, 165, 215), (30, 130, 240)
@@ -193,3 +194,10 @@ def test_an_animal_carried_across_another_does_not_swap_verdicts_with_it():
     far, near = LEFT - 60j, LEFT + 110j
     watched = Watched(film(3.6, *visit(crayfish(1), near, 0.2, 9), *visit(crayfish(2), far, 1.7, 9)))
     assert [animal.y for animal in watched.animals] == pytest.approx([260, 90], abs=15)
+
+
+def test_the_demo_shows_a_table():
+    with catchsort("demo", "--scene", "table", "--seconds", 6, "--port", 0, "--json") as demo:
+        output, _ = demo.communicate(timeout=300)
+    (event,) = map(json.loads, output.splitlines())
+    assert (demo.returncode, event["lane"]) == (0, "pass")

@@ -11,8 +11,8 @@ from catchsort.vision.tray import holds_several
 
 _SOLID = 0.83
 """An outline that fills this share of its hull has none of the bays that two animals leave between them."""
-_LEAST_PART = 0.3
-"""Of the largest part's area. Less may be a claw."""
+_LEAST_PART = 0.55
+"""Of the largest part's area. Where one is smaller it may be a claw, and nothing is parted."""
 _LONG = 2.4
 """A part that is this many times as long as it is wide is a whole long animal, not half of a stout one."""
 _NECK = 0.7
@@ -26,8 +26,8 @@ def animals_in(view: View) -> list[Mask]:
     if points is None or len(points) >= _SOLID * cv2.contourArea(cv2.convexHull(points)):
         return [view.mask]
     parts = part(view.image, view.mask)
-    parts = [mask for mask in parts if cv2.countNonZero(mask) > _LEAST_PART * cv2.countNonZero(parts[0])]
-    if len(parts) > 1 and all(_is_whole(mask, parts) for mask in parts) and holds_several(view.image):
+    alike = len(parts) > 1 and cv2.countNonZero(parts[-1]) > _LEAST_PART * cv2.countNonZero(parts[0])
+    if alike and all(_is_whole(mask, parts) for mask in parts) and holds_several(view.image):
         return parts
     return [view.mask]
 
