@@ -14,7 +14,7 @@ _GLINT = 0.01
 
 
 class Size(NamedTuple):
-    """Of the body without its limbs, in a silhouette's pixels."""
+    """In a silhouette's pixels."""
 
     length: float
     width: float
@@ -30,6 +30,7 @@ class Silhouette:
         x, y, width, height = cv2.boundingRect(view.mask)
         mask = view.mask[y : y + height, x : x + width]
         down, across = np.divide(view.image.shape[:2], view.mask.shape).tolist()
+        self.area = span**2
         self.pixel = math.sqrt(cv2.countNonZero(mask) * across * down) / span
         """The side of one of its pixels, in the view's."""
         # With a border, a coarse mask has its steps rounded off along the box too.

@@ -46,10 +46,8 @@ def measure_view(view: View, mm_per_px: float | None, weight: WeightSettings | N
 def _size(view: View) -> tuple[Silhouette, Size | None]:
     """Along the spine of a long animal or a fish; across the carapace of a crab."""
     body = Silhouette(view, _SPAN, fill_glints=True)
-    size, disc = spine_size(body), math.pi * body.radius**2
-    if size and size.area > _SLENDER * disc and size.length > _LONG * size.width:
-        return body, size
-    build = cv2.countNonZero(body.trunk(0.45)) / disc
+    size = spine_size(body)
+    build = cv2.countNonZero(body.trunk(0.45)) / (math.pi * body.radius**2)
     if build < _STOUT or (build < _SLENDER and (size is None or size.length < _LONG * size.width)):
         # A counter's outline may have closed the narrow gaps between legs, where the carapace shows.
         finer = Silhouette(sharpened(view, slack=0.15, step=0.5), 2 * _SPAN)

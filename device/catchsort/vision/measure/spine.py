@@ -1,4 +1,4 @@
-"""The size of a long animal, along its curve from head to tail, without claws, legs or antennae."""
+"""The length of a long animal, along its curve from head to tail, without claws, legs or antennae."""
 
 import heapq
 from collections import defaultdict
@@ -42,8 +42,8 @@ def spine_size(body: Silhouette) -> Size | None:
     # Leaning on its neighbours irons out the zigzag from disc to disc.
     inner = 0.7 * centres[1:-1] + 0.15 * (centres[:-2] + centres[2:])
     line = [_tip(body, discs[::-1]), *inner, _tip(body, discs)]
-    area = cv2.countNonZero(covered & body.trunk(_THINNEST))
-    return Size(float(np.abs(np.diff(line)).sum()), 2 * body.radius - 1, area)
+    # The area is with limbs, which weigh something: so it foretells the weight of real shrimp better.
+    return Size(float(np.abs(np.diff(line)).sum()), 2 * body.radius - 1, body.area)
 
 
 def spine(body: Silhouette) -> list[Disc]:
