@@ -42,7 +42,7 @@ def first_alarm(rng, before, animals, sick_share):
 
 
 @click.command()
-@click.option("--runs", type=click.IntRange(1), default=1000)
+@click.option("--runs", type=click.IntRange(1), default=2000)
 @click.option("--seed", default=0)
 def main(runs, seed):
     rng = np.random.default_rng(seed)

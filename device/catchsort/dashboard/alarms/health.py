@@ -22,10 +22,13 @@ def health_alarms(
     """The message for each alarm that holds. One that is `raised` needs less, so as not to flicker."""
     where = f"in {lot.name}" if lot.name else "outside any lot"
     found: dict[Kind, str] = {}
-    latest = [total(history.own, most) for most in OUTSIDE_A_LOT]
-    for evidence in [lot.evidence] if lot.name else [_evidence(count, rates) for count in latest]:
-        share = evidence.share()
-        if share and (share.low > level if "sick" in raised else evidence.is_above(level)):
+    latest = (_evidence(total(history.own, most), rates) for most in OUTSIDE_A_LOT)
+    for evidence in [lot.evidence] if lot.name else latest:
+        if (
+            ("sick" in raised or evidence.is_above(level))
+            and (share := evidence.share())
+            and share.low > level
+        ):
             found["sick"] = (
                 f"Sick share {where} is about {share.value:.0%}, above the {100 * level:g}% level."
             )

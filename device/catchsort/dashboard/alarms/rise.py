@@ -16,7 +16,7 @@ FEWEST_BEFORE, MOST_BEFORE = 200, 10_000
 REMEMBERED = WINDOWS[-1] + MOST_BEFORE
 AIM = 1000
 """The window with the lowest threshold. Most of the false alarms that we allow are spent around it."""
-THRESHOLD, STRICTER = 3.55, 0.8
+THRESHOLD, STRICTER = 3.65, 0.8
 """In standard deviations: at AIM, and how much more for each factor of e away from it."""
 HYSTERESIS = 1.5
 """A raised alarm holds until the evidence is this far under the threshold."""
