@@ -12,7 +12,8 @@ import numpy as np
 from catchsort.core.animal import Animal
 from catchsort.core.types import Floats, Image, View
 from catchsort.data.photos import find_photos, read_photo
-from catchsort.vision.measure.size import measure, measure_view
+from catchsort.trays import measure_found
+from catchsort.vision.measure.size import measure_view
 from catchsort.vision.segment.parting import part
 from catchsort.vision.tray import find_animals, holds_several
 from catchsort_train.parting.photos import HELD_BACK, Scene, read_outlined, scene_of
@@ -49,7 +50,7 @@ def sizes(data: Path) -> None:
     for scene in _held_back(data):
         for animal in find_animals(scene.image):
             total += 1
-            size, outline = measure(animal, 1), scene.labels == np.argmax(_overlaps(scene, animal)) + 1
+            size, outline = measure_found(animal, 1), scene.labels == np.argmax(_overlaps(scene, animal)) + 1
             true = measure_view(View(scene.image, outline * np.uint8(255)), 1)
             if size.length_mm and true.length_mm:
                 errors.append([getattr(size, n) / getattr(true, n) - 1 for n in ("length_mm", "area_mm2")])
@@ -104,9 +105,10 @@ def _held_back(data: Path) -> list[Scene]:
 
 def _overlaps(scene: Scene, animal: Animal) -> Floats:
     """Its intersection over union with each outline."""
-    mask: Image = animal.views[0].mask > 0
+    x, y, width, height = cv2.boundingRect(animal.views[0].mask)
+    mask: Image = animal.views[0].mask[y : y + height, x : x + width] > 0
     left, top = animal.x - int(animal.reach[0]), animal.y - int(animal.reach[1])
-    shared = np.bincount(scene.labels[top:, left:][: mask.shape[0], : mask.shape[1]][mask], minlength=256)
+    shared = np.bincount(scene.labels[top:, left:][:height, :width][mask], minlength=256)
     return (shared / (scene.sizes**2 + mask.sum() - shared))[1:]
 
 

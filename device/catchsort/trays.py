@@ -12,8 +12,9 @@ from catchsort.core.types import Image
 from catchsort.core.verdict import CHECK, PASS, REJECT, Verdict
 from catchsort.data.photos import read_photo_and_size
 from catchsort.model.judge import Judge
-from catchsort.settings import Settings
+from catchsort.settings import Settings, WeightSettings
 from catchsort.sorting.lanes import Choice, choose_lane
+from catchsort.vision.measure.sharpen import sharpened
 from catchsort.vision.measure.size import measure
 from catchsort.vision.tray import find_animals
 
@@ -73,11 +74,16 @@ def count_tray(path: Path, judge: Judge, settings: Settings, mm_per_px: float | 
     zoom = width / photo.shape[1]
     animals = []
     for animal in find_animals(photo):
-        size = measure(animal, mm_per_px and mm_per_px * zoom, settings.weight)
+        size = measure_found(animal, mm_per_px * zoom, settings.weight) if mm_per_px else Measurements()
         verdict = replace(judge.judge(animal.views), doubt=animal.doubt)
         choice = choose_lane(verdict, size, settings.lanes) if judge.models else None
         animals.append(TrayAnimal(animal, size, verdict, choice))
     return Tray(photo, zoom, animals)
+
+
+def measure_found(animal: Animal, mm_per_px: float, weight: WeightSettings | None = None) -> Measurements:
+    """With the outline moved onto the animal's real edge, as `weigh` measures."""
+    return measure(replace(animal, views=(sharpened(animal.views[0]),)), mm_per_px, weight)
 
 
 def _box(animal: Animal) -> tuple[float, float, float, float]:
@@ -89,7 +95,7 @@ def _outlines(animal: Animal) -> list[Image]:
     mask = animal.views[0].mask
     assert mask is not None
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return [outline + _box(animal)[:2] for outline in outlines]
+    return [outline - cv2.boundingRect(mask)[:2] + _box(animal)[:2] for outline in outlines]
 
 
 def _write(picture: Image, text: str, centre: Image, height: float) -> None:

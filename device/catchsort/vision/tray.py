@@ -14,10 +14,10 @@ from catchsort.vision.segment.parting_network import ANIMAL_SIZE, Maps, glance, 
 _SIDES = (64, 1600)
 """The least and most pixels that the network sees along a photo's longer side."""
 _FIRST_SIDE = 192
-_SEVERAL = 0.8
+_SEVERAL = 0.6
 """A photo that at a glance is less likely than this to hold several animals is not searched for them."""
-_OUTLINE = 0.67
-"""Training weighs an animal's pixels double, so this is where its chances are even."""
+_OUTLINE = 0.55
+"""A pixel belongs to an animal above this chance."""
 _HEAPED = 0.4
 """An animal with other animals along more than this share of its outline may be partly under them."""
 _CUT_OFF = 0.04
@@ -27,7 +27,7 @@ _AROUND = np.ones((3, 3), np.uint8)
 
 
 def find_animals(photo: Image) -> list[Animal]:
-    """From top to bottom. Each has one view: the box around it, at the photo's resolution."""
+    """From top to bottom. Each has one view: a close-up with a small margin, at the photo's resolution."""
     maps = _steady_maps(photo)
     cores = find_cores(maps)
     if not cores.any():
@@ -83,18 +83,17 @@ def _animal(photo: Image, maps: Maps, cores: Image, owners: Image, points: Float
         return None
     chance = maps.animal[window] * cv2.dilate(own, _AROUND) * ~neighbours
     mask = (cv2.resize(chance, (right - left, bottom - top)) > _OUTLINE) * np.uint8(255)
-    x, y, width, height = cv2.boundingRect(mask)
+    start_x, start_y, width, height = cv2.boundingRect(mask)
     if not width:
         return None
-    left, top, mask = int(left + x), int(top + y), mask[y : y + height, x : x + width].copy()
     x, y = _middle(mask)
     return Animal(
         frame=0,
         time=0,
-        x=left + x,
-        y=top + y,
-        views=(View(photo[top : top + height, left : left + width], mask),),
-        reach=(x, y, width - x, height - y),
+        x=int(left + x),
+        y=int(top + y),
+        views=(View(photo[top:bottom, left:right], mask),),
+        reach=(x - start_x, y - start_y, start_x + width - x, start_y + height - y),
         doubt=_doubt(own, neighbours, len(cored)),
     )
 

@@ -48,17 +48,17 @@ class Samples:
 
     def draw_batch(self) -> list[Sample]:
         """Mostly a few large crops; otherwise as many pixels in close-ups, as a belt's blobs give."""
-        side = self._rng.choice([GLANCE_SIDE, 80, 64], p=[0.76, 0.14, 0.1])
+        side = self._rng.choice([GLANCE_SIDE, 80, 64], p=[0.84, 0.1, 0.06])
         return [self.draw(int(side)) for _ in range(BATCH_PIXELS // side**2)]
 
     def draw(self, side: int = GLANCE_SIDE) -> Sample:
         rng = self._rng
         pick = rng.random()
-        if pick < 0.05 and side == GLANCE_SIDE:
+        if pick < 0.04 and side == GLANCE_SIDE:
             return self._crab()
-        if pick < 0.07:
+        if pick < 0.06:
             scene = self._boards[rng.integers(len(self._boards))]
-        elif pick < 0.43:
+        elif pick < 0.53:
             scene = self._real[rng.choice(len(self._real), p=self._chances)]
         else:
             index = rng.integers(POOL)
@@ -72,7 +72,7 @@ class Samples:
         rng = self._rng
         ground = draw_surface(rng, self._patch(middle=False) if rng.random() < 0.15 else None)
         shrimp = self._shrimp[list(self._shrimp)[rng.integers(len(self._shrimp))]]
-        kind = self._drawn[rng.integers(len(self._drawn))] if rng.random() < 0.7 else shrimp
+        kind = self._drawn[rng.integers(len(self._drawn))] if rng.random() < 0.62 else shrimp
         pick = rng.random()
         if pick < 0.03:
             return ground
@@ -130,7 +130,7 @@ class Samples:
         beyond = np.multiply(cv2.mean(scene.image[::16, ::16]), rng.choice([0, 0, 0.6, 1, 1, 1, 1.5]))
         image = cv2.warpAffine(scene.image, turn, (side, side), borderValue=beyond.tolist())
         labels = cv2.warpAffine(scene.labels, turn, (side, side), flags=cv2.INTER_NEAREST)
-        blob = self._blob(labels) if not whole and rng.random() < 0.33 else None
+        blob = self._blob(labels) if not whole and rng.random() < 0.27 else None
         maps, areas = targets(labels, scene.sizes * scale)
         second, first = np.sort(areas[1:])[-2:]
         several = 1 if second > 0.35 * first else 0 if second <= 0.05 * first else 0.5
@@ -138,7 +138,7 @@ class Samples:
             several = 0.5
         pixels = network_input(self._relight(image), blob)
         # A whole photo, above all a nearly empty one, has another mean and contrast than a crop of it.
-        pixels[:3] = pixels[:3] * np.exp(rng.normal(0.1, 0.3)) + rng.normal(0, 0.15, (3, 1, 1))
+        pixels[:3] = pixels[:3] * np.exp(rng.normal(0.05, 0.25)) + rng.normal(0, 0.15, (3, 1, 1))
         return Sample(pixels, maps, np.ones_like(maps[0]), several)
 
     def _blob(self, labels: Image) -> Mask:
@@ -161,10 +161,10 @@ class Samples:
         mix = (vivid * mix + (1 - vivid) / 3) * np.exp(rng.normal(0, 0.08, (3, 1)) + rng.normal(-0.15, 0.25))
         curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25))
         image = cv2.LUT(cv2.transform(image, mix), curve.astype(np.uint8))
-        if rng.random() < 0.25:
+        if rng.random() < 0.15:
             image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.2))
-        elif rng.random() < 0.12:  # motion
-            image = cv2.blur(image, rng.permutation([1, rng.choice([3, 5, 7])]).tolist())
+        elif rng.random() < 0.07:  # motion
+            image = cv2.blur(image, rng.permutation([1, rng.choice([3, 3, 5])]).tolist())
         if rng.random() < 0.2:
             image = cv2.add(image, rng.integers(0, rng.integers(2, 14), image.shape, np.uint8))
         return image

@@ -13,9 +13,11 @@ _CORE = 0.35
 """A pixel is surely of one animal where its `core` exceeds its `seam` by this much."""
 _SURE_CORE = 0.6
 """Only pixels this deep in an animal say how large the animals are."""
-_SAME_CENTRE = 0.45
-"""Cores that point to centres closer than this, in animal sizes, are one animal."""
-_LEAST_CORE = 0.05
+_SAME_CENTRE = 0.65
+"""Cores that point to centres closer than this, in animal sizes, are one animal..."""
+_CONVERGENCE = 0.55
+"""...if those centres are this much closer than the cores are. Slim fish side by side are two."""
+_LEAST_CORE = 0.07
 """An animal's core is about 0.4 of its area. Less than this is a claw or a speck."""
 _MOST_SIDE = 512
 """Bounds the time that a blob can take."""
@@ -60,13 +62,15 @@ def find_cores(maps: Maps) -> Image:
     def means(values: Floats) -> Floats:
         return np.asarray(np.bincount(owners, values[sure], count) / np.maximum(areas, 1))
 
-    places = means(x + maps.across * _MAP_SIZE) + 1j * means(y + maps.down * _MAP_SIZE)
+    places = means(x) + 1j * means(y)
+    centres = places + (means(maps.across) + 1j * means(maps.down)) * _MAP_SIZE
     sizes = np.exp(means(maps.size)) * _MAP_SIZE
-    # An animal that lies under another has two cores, which point to the same centre.
+    # A claw, or the far half of an animal that lies under another, points to the same centre as the rest.
     leaders = np.zeros(count, int)
     for piece in np.argsort(-areas)[:-1]:
         if not leaders[piece]:
-            leaders[(leaders == 0) & (abs(places - places[piece]) < _SAME_CENTRE * sizes[piece])] = piece
+            limit = np.minimum(_SAME_CENTRE * sizes[piece], _CONVERGENCE * abs(places - places[piece]))
+            leaders[(leaders == 0) & (abs(centres - centres[piece]) <= limit)] = piece
     leaders[0] = 0
     kept = np.bincount(leaders, areas, count) > _LEAST_CORE * sizes**2
     return np.asarray((np.cumsum(kept) * kept).astype(np.uint16)[leaders][np.asarray(pieces)])
