@@ -93,7 +93,7 @@ def find_bodies(
         return []
     sizes.outlined(area, blob.area)
     masks = [mask]
-    if not lone and area > _PAIR * sizes.usual > 0 and not _is_convex(mask):
+    if not lone and area > (_SURE if sizes.guessing else _PAIR) * sizes.usual > 0 and not _is_convex(mask):
         masks = _parted(close.image, mask, sizes.usual * scale, sizes.runt * scale)
     bodies = (_body(close, look, blob, one, masks, sizes) for one in masks)
     return [body for body in bodies if body and body.area >= segmenter.least_area]

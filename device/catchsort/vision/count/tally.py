@@ -21,8 +21,8 @@ from catchsort.vision.viewport import Edges, Viewport, overlap, shifted
 
 _CHANGED = 0.2
 """A blob whose area has changed by this share needs another close-up."""
-_PRESSED = 0.6
-"""The share of the usual area that each of two animals needs, to be believed where they cannot be parted."""
+_PRESSED = (0.6, 0.85)
+"""The share of the usual area that each of two unparted animals needs: if they slide, and if they ride."""
 _FOLLOWED = 4
 """More looks than a splash lasts."""
 
@@ -160,7 +160,7 @@ class Tally:
     def _is_pressed(self, track: Track, room: float) -> bool:
         """Whether a track that the close-up did not show is an animal all the same, pressed to another."""
         apart = track.counted or self._history.was_alone(track)
-        return apart and min(room, track.area) > _PRESSED * self.sizes.usual
+        return apart and min(room, track.area) > _PRESSED[track.rides] * self.sizes.usual
 
     def _count(self, track: Track, look: Look, views: int) -> Animal | None:
         record = self._records.setdefault(track, _Record())
