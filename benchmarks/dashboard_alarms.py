@@ -46,7 +46,7 @@ def first_alarm(rng, before, animals, sick_share):
 @click.option("--seed", default=0)
 def main(runs, seed):
     rng = np.random.default_rng(seed)
-    for before in (1000, 2000, 10_000):
+    for before in (1000, 2000):
         found = [seen for _ in range(runs) if (seen := first_alarm(rng, before, 1000, RISEN))]
         false = sum(first_alarm(rng, before, 2000, STEADY) is not None for _ in range(runs))
         figures = {

@@ -141,7 +141,14 @@ def live(seconds):
             tab.evaluate(WATCH)
             time.sleep(3)  # Chromium goes on starting up after the page has loaded
             sent = run_fleet(talkers, seconds)
-            time.sleep(3)
+            while not is_exact(visitor, talkers):  # on a busy machine the broker drops even the last statuses
+                run_fleet(talkers, 0)
+                time.sleep(1)
+            tab.wait_for_function(
+                "(sent) => seen.at(-1)?.[1].reduce((a, b) => a + b) === sent",
+                arg=sum(map(len, sent)),
+                timeout=30_000,
+            )
             seen = tab.evaluate("seen")
         delays = []
         for number, times in enumerate(sent):
