@@ -7,7 +7,7 @@ from catchsort.core.animal import Animal, Doubt
 from catchsort.core.observation import Detection, Observation
 from catchsort.core.types import Box, Frame, Image, Mask
 from catchsort.vision.segment.masks import above, grown
-from catchsort.vision.table.pieces import is_no_finger
+from catchsort.vision.table.pieces import is_no_finger, is_on_an_arm
 from catchsort.vision.table.surface import Sight, Surface, shared, union
 from catchsort.vision.table.touching import animals_in
 from catchsort.vision.table.visits import Pose, Visit, Visits, numbers
@@ -15,7 +15,7 @@ from catchsort.vision.viewport import Viewport
 
 _LOOK_S = 0.045
 """The least time between looks: every second frame at 30 a second."""
-_LYING_S, _HELD_S = 0.19, 0.38
+_LYING_S, _HELD_S = 0.19, 0.36
 """How long an animal must be still. One in a hand gets longer, as it may be about to be let go."""
 _CLEAR_S = 0.06
 """After a hand lets go, until its fingers are clear."""
@@ -129,7 +129,7 @@ def _is_ready(visit: Visit, sight: Sight, time: float) -> bool:
     piece, still, alone = visit.piece, time - visit.still.time, time - visit.held_at
     if piece.at_edge:  # it may be a fingertip or a sleeve, or an animal that is only on its way
         return False
-    if piece.held:
+    if piece.held or (visit.report is None and is_on_an_arm(piece, sight)):
         return still >= _HELD_S and is_no_finger(piece, sight)
     return (still >= _LYING_S and alone >= _CLEAR_S) or (visit.report is None and alone >= _WALKING_S)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from catchsort.core.types import Mask
 from catchsort.vision.segment.masks import above, both, either, equal, grown, opened, without
-from catchsort.vision.table.surface import Sight, shared, union
+from catchsort.vision.table.surface import Sight, joined_to_edge, shared, union
 
 LEAST_AREA = 28
 """In the working picture: a shrimp a fourteenth as long as the picture is wide. Less is a crumb."""
@@ -88,6 +88,12 @@ def find_pieces(sight: Sight, lying: Sequence[Mask]) -> list[Piece]:
             if area >= LEAST_AREA:
                 masks.append(mask)
     return [Piece.of(mask, sight) for mask in masks]
+
+
+def is_on_an_arm(piece: Piece, sight: Sight) -> bool:
+    """Whether anything at all joins it to the picture's edge, if only a sleeve of the table's colour."""
+    around = without(either(sight.changed, sight.hand), grown(piece.mask, 5))
+    return shared(joined_to_edge(around), grown(piece.mask, 9)) > 0
 
 
 def is_no_finger(piece: Piece, sight: Sight) -> bool:

@@ -73,7 +73,7 @@ class Surface:
         maps = network.look(picture, cv2.transform(table, np.diag(1 / self._background.gain)))
         hand, animal = above(maps.hand, 0.5), maps.animal
         # A hand comes on an arm. What is joined to the picture's edge by nothing at all is no hand.
-        if cv2.countNonZero(loose := without(hand, _joined_to_edge(differs | hand))):
+        if cv2.countNonZero(loose := without(hand, joined_to_edge(differs | hand))):
             hand, animal = without(hand, loose), np.where(loose, maps.animal + maps.hand, animal)
         self._sight = Sight(picture, differs, hand, animal, maps.shown)
         return self._sight
@@ -154,7 +154,7 @@ def _differ(first: Image, second: Image) -> bool:
     return same.size - cv2.countNonZero(same) >= _LEAST_CHANGE
 
 
-def _joined_to_edge(mask: Mask) -> Mask:
+def joined_to_edge(mask: Mask) -> Mask:
     framed = cv2.copyMakeBorder(grown(mask, 5), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(255,))
     cv2.floodFill(framed, None, (0, 0), (0,), flags=8)
-    return cv2.bitwise_not(framed[1:-1, 1:-1])
+    return without(mask, framed[1:-1, 1:-1])

@@ -71,7 +71,8 @@ class Visit:
         near = abs(piece.centre - was.centre) < max(2, _TREMOR * was.size)
         steady = near and max(piece.area, was.area) < 1.3 * min(piece.area, was.area)
         # A hand that lets go uncovers more of an animal, which moves its centre but none of its pixels.
-        if not self.visible or not (steady or self.still.changed(piece, picture) < 0.15):
+        uncovered = was.held and _share(was.mask, piece.mask) > 0.85
+        if not self.visible or not (steady or uncovered or self.still.changed(piece, picture) < 0.15):
             self.still = Pose(piece, picture, time)
         if piece.held:
             self.held_at = time
@@ -102,13 +103,13 @@ class Visits:
         owners = dict(self._matches(time))
         for piece in self._pieces:
             where = _blobs_under(blobs, piece.mask)
-            if (visit := owners.get(piece)) is None:
-                visit = owners[piece] = Visit(
+            if piece not in owners:
+                owners[piece] = Visit(
                     piece, Pose(piece, sight.picture, time), where, piece.at_edge, time, time
                 )
-                self.all.append(visit)
-            visit.see(piece, sight.picture, time)
-            visit.where = where
+                self.all.append(owners[piece])
+            owners[piece].see(piece, sight.picture, time)
+            owners[piece].where = where
         for visit, other in itertools.permutations(owners.values(), 2):
             if (
                 other.report
