@@ -1,6 +1,7 @@
 """Finds every animal in a photo, such as one of a tray."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -8,17 +9,20 @@ import numpy as np
 from catchsort.core.animal import Animal, Doubt
 from catchsort.core.pictures import shrink
 from catchsort.core.types import Floats, Image, Mask, View
-from catchsort.vision.segment.parting import find_cores, nearest_core, usual_size
-from catchsort.vision.segment.parting_network import ANIMAL_SIZE, Maps, glance, look
+from catchsort.vision.segment.parting import find_cores, fit_of_scale, nearest_core
+from catchsort.vision.segment.parting_network import Maps, glance, look
 
 _SIDES = (64, 1600)
 """The least and most pixels that the network sees along a photo's longer side."""
-_FIRST_SIDE = 192
+_FIRST_SIDES = (96, 224, 512)
+_MIRRORS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
+_CLOSER = 1.4
+"""Outlines come from a look this much closer than the one that tells animals apart."""
 _SEVERAL = 0.6
 """A photo that at a glance is less likely than this to hold several animals is not searched for them."""
-_OUTLINE = 0.55
+_OUTLINE = 0.57
 """A pixel belongs to an animal above this chance."""
-_HEAPED = 0.4
+_HEAPED = 0.3
 """An animal with other animals along more than this share of its outline may be partly under them."""
 _CUT_OFF = 0.04
 """The same for the photo's edge. The tip of a tail against it is less."""
@@ -28,15 +32,18 @@ _AROUND = np.ones((3, 3), np.uint8)
 
 def find_animals(photo: Image) -> list[Animal]:
     """From top to bottom. Each has one view: a close-up with a small margin, at the photo's resolution."""
-    maps = _steady_maps(photo)
-    cores = find_cores(maps)
+    small = shrink(photo, _SIDES[1])
+    side = _best_side(small)
+    cores = find_cores(_mean_maps(small, side, _MIRRORS))
     if not cores.any():
         return []
-    owners = nearest_core(cores) * (maps.animal > _OUTLINE)
+    chance = _mean_maps(small, min(_CLOSER * side, _SIDES[1]), _MIRRORS[:2]).animal
+    cores = cv2.resize(cores, chance.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    owners = nearest_core(cores) * (chance > _OUTLINE)
     points = np.argwhere(owners)
     numbers = owners[owners > 0]
     groups = np.split(points[np.argsort(numbers)], np.cumsum(np.bincount(numbers)))
-    animals = (_animal(photo, maps, cores, owners, group) for group in groups if len(group))
+    animals = (_animal(photo, chance, cores, owners, group) for group in groups if len(group))
     return sorted(filter(None, animals), key=lambda animal: (animal.y, animal.x))
 
 
@@ -47,31 +54,34 @@ def holds_several(photo: Image) -> bool:
 
 def _best_side(photo: Image) -> float:
     """The longer side at which the photo's animals have the size that the network sees best."""
-    side: float = _FIRST_SIDE
-    for _ in range(4):
-        size = usual_size(look(photo, side / max(photo.shape[:2])))
-        # Where it sees no animal, they may be too small.
-        before, side = side, float(np.clip(side * (ANIMAL_SIZE / size if size else 2), *_SIDES))
-        if abs(math.log(side / before)) < 0.15:
+
+    def fit_at(side: float) -> tuple[float, float]:
+        sure, zoom = fit_of_scale(look(photo, side / max(photo.shape[:2])))
+        # Nearly the share of the photo; all of it would favour a blotch over many small animals.
+        return sure / side**1.5, float(np.clip(side * zoom, *_SIDES))
+
+    _, side = max(map(fit_at, _FIRST_SIDES))
+    for _ in range(3):
+        before, side = side, fit_at(side)[1]
+        if abs(math.log(side / before)) < 0.1:
             break
     return side
 
 
-def _steady_maps(photo: Image) -> Maps:
-    """The mean of four looks at mirrored copies."""
-    side = _best_side(photo)
+def _mean_maps(photo: Image, side: float, mirrors: Sequence[tuple[int, int]]) -> Maps:
+    """The mean of looks at mirrored copies, which is steadier than one."""
     photo = shrink(photo, round(1.4 * side))
     looks = []
-    for x, y in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
+    for x, y in mirrors:
         maps = look(np.ascontiguousarray(photo[::y, ::x]), side / max(photo.shape[:2]))
         looks.append(np.array(maps._replace(across=maps.across * x, down=maps.down * y))[:, ::y, ::x])
     return Maps(*np.mean(looks, axis=0))
 
 
-def _animal(photo: Image, maps: Maps, cores: Image, owners: Image, points: Floats) -> Animal | None:
+def _animal(photo: Image, chance: Floats, cores: Image, owners: Image, points: Floats) -> Animal | None:
     """The animal that owns these points of the maps."""
     number = owners[tuple(points[0])]
-    low, high = np.maximum(points.min(axis=0) - 2, 0), np.minimum(points.max(axis=0) + 3, owners.shape)
+    low, high = np.maximum(points.min(axis=0) - 3, 0), np.minimum(points.max(axis=0) + 4, owners.shape)
     window = np.s_[low[0] : high[0], low[1] : high[1]]
     _, pieces = cv2.connectedComponents((owners[window] == number).astype(np.uint8))
     cored = np.setdiff1d(pieces[cores[window] == number], 0)
@@ -81,7 +91,7 @@ def _animal(photo: Image, maps: Maps, cores: Image, owners: Image, points: Float
     (top, left), (bottom, right) = np.rint(np.array([low, high]) * photo.shape[:2] / owners.shape).astype(int)
     if top == bottom or left == right:
         return None
-    chance = maps.animal[window] * cv2.dilate(own, _AROUND) * ~neighbours
+    chance = chance[window] * cv2.dilate(own, _AROUND) * ~neighbours
     mask = (cv2.resize(chance, (right - left, bottom - top)) > _OUTLINE) * np.uint8(255)
     start_x, start_y, width, height = cv2.boundingRect(mask)
     if not width:
@@ -109,9 +119,10 @@ def _middle(mask: Mask) -> tuple[int, int]:
 
 
 def _doubt(own: Mask, neighbours: Floats, pieces: int) -> Doubt | None:
-    """The masks reach two pixels past the animal, except where the photo ends."""
+    """The masks reach past the animal, except where the photo ends."""
     rim = cv2.dilate(own, _AROUND) > own
     at_edge = own.sum() - own[1:-1, 1:-1].sum()
     if at_edge > _CUT_OFF * (rim.sum() + at_edge):
         return "partly seen"
-    return "clump" if pieces > 1 or neighbours[rim].mean() > _HEAPED else None
+    contact = neighbours[rim].mean()
+    return "clump" if contact > _HEAPED or (contact and pieces > 1) else None

@@ -11,14 +11,18 @@ from catchsort.vision.segment.parting_network import ANIMAL_SIZE, Maps, look
 _MAP_SIZE = ANIMAL_SIZE / 2
 _CORE = 0.35
 """A pixel is surely of one animal where its `core` exceeds its `seam` by this much."""
-_SURE_CORE = 0.6
+_SURE_CORE = 0.7
 """Only pixels this deep in an animal say how large the animals are."""
+_SIZE_SPREAD = 0.35
+"""The network is trusted about this far from its best size, as the logarithm of a ratio."""
 _SAME_CENTRE = 0.65
 """Cores that point to centres closer than this, in animal sizes, are one animal..."""
 _CONVERGENCE = 0.55
 """...if those centres are this much closer than the cores are. Slim fish side by side are two."""
-_LEAST_CORE = 0.07
+_LEAST_CORE = 0.06
 """An animal's core is about 0.4 of its area. Less than this is a claw or a speck."""
+_STRAY = 0.8
+"""A core that points away from itself may be a claw. It needs this times that distance squared more area."""
 _MOST_SIDE = 512
 """Bounds the time that a blob can take."""
 
@@ -35,8 +39,8 @@ def part(image: Image, mask: Mask, area: float | None = None) -> list[Mask]:
     most = _MOST_SIDE / max(image.shape[:2])
     scale = min(zoom * ANIMAL_SIZE / math.sqrt(area or covered / 2), most)
     maps = look(image, scale, mask)
-    if area is None and (size := usual_size(maps)) and not 0.75 < size / ANIMAL_SIZE < 1.33:
-        maps = look(image, min(scale * ANIMAL_SIZE / size, most), mask)
+    if area is None and not 0.75 < (change := fit_of_scale(maps)[1]) < 1.33:
+        maps = look(image, min(scale * change, most), mask)
     cores = find_cores(maps)
     if cores.max() < 2:
         return [mask]
@@ -45,10 +49,14 @@ def part(image: Image, mask: Mask, area: float | None = None) -> list[Mask]:
     return sorted(filter(cv2.countNonZero, masks), key=cv2.countNonZero, reverse=True)
 
 
-def usual_size(maps: Maps) -> float | None:
-    """The size of the animals in the picture that the network saw; None if it is sure of none."""
-    sure = maps.core > _SURE_CORE
-    return ANIMAL_SIZE * math.exp(np.median(maps.size[sure])) if sure.any() else None
+def fit_of_scale(maps: Maps) -> tuple[float, float]:
+    """How many pixels are surely of animals near the size that the network sees best, and the zoom to it.
+
+    Far from that size it guesses: a blotch on an empty board may pass for one huge animal.
+    """
+    weights = np.maximum(maps.core - _SURE_CORE, 0) * np.exp(-0.5 * (maps.size / _SIZE_SPREAD) ** 2)
+    total = float(weights.sum())
+    return total, math.exp(-float(np.vdot(weights, maps.size)) / total) if total else 1
 
 
 def find_cores(maps: Maps) -> Image:
@@ -63,7 +71,8 @@ def find_cores(maps: Maps) -> Image:
         return np.asarray(np.bincount(owners, values[sure], count) / np.maximum(areas, 1))
 
     places = means(x) + 1j * means(y)
-    centres = places + (means(maps.across) + 1j * means(maps.down)) * _MAP_SIZE
+    pulls = (means(maps.across) + 1j * means(maps.down)) * _MAP_SIZE
+    centres = places + pulls
     sizes = np.exp(means(maps.size)) * _MAP_SIZE
     # A claw, or the far half of an animal that lies under another, points to the same centre as the rest.
     leaders = np.zeros(count, int)
@@ -72,7 +81,9 @@ def find_cores(maps: Maps) -> Image:
             limit = np.minimum(_SAME_CENTRE * sizes[piece], _CONVERGENCE * abs(places - places[piece]))
             leaders[(leaders == 0) & (abs(centres - centres[piece]) <= limit)] = piece
     leaders[0] = 0
-    kept = np.bincount(leaders, areas, count) > _LEAST_CORE * sizes**2
+    totals = np.bincount(leaders, areas, count)
+    strays = np.hypot(*(np.bincount(leaders, areas * axis, count) for axis in (pulls.real, pulls.imag)))
+    kept = totals > _LEAST_CORE * sizes**2 + _STRAY * (strays / np.maximum(totals, 1)) ** 2
     return np.asarray((np.cumsum(kept) * kept).astype(np.uint16)[leaders][np.asarray(pieces)])
 
 
