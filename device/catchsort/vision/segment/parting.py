@@ -61,7 +61,7 @@ def fit_of_scale(maps: Maps) -> tuple[float, float]:
 
 def find_cores(maps: Maps) -> Image:
     """A map that numbers the middle of each animal from 1, and is 0 elsewhere."""
-    y, x = np.indices(maps.core.shape, np.float32)
+    y, x = np.mgrid[: maps.core.shape[0], : maps.core.shape[1]]
     sure = maps.core - maps.seam > _CORE
     count, pieces = cv2.connectedComponents(sure.astype(np.uint8), connectivity=4)
     owners = pieces[sure]
