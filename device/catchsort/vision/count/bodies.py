@@ -31,6 +31,8 @@ _SLENDER = 90
 """Area over the square of half the thickness. Beyond this a thing is a line: an eel has about 60."""
 _SPARSE = 0.06
 """What fills less of its box is lines too, that meet at an angle."""
+_RAIL = 10
+"""What lies along the edge of the view, this many times as long as wide, is the side of the belt."""
 _MARGIN = 4
 """Close-up pixels around an animal in its view."""
 
@@ -166,7 +168,8 @@ def _body(close: CloseUp, look: Look, blob: Blob, mask: Mask, group: list[Mask],
         gap < 0.1 and side.max() > max(1.5, 0.3 * radius) for gap, side in zip(gaps, sides, strict=True)
     )
     slender = pixels > radius**2 * min(_SLENDER, 9 * radius) or pixels < _SPARSE * width * height
-    if slender or not (contrast := close.outline.contrast_of(mask)):
+    rail = min(gaps[1], gaps[3]) < 0.1 and width > _RAIL * height
+    if slender or rail or not (contrast := close.outline.contrast_of(mask)):
         return None
     area = pixels / close.zoom.real / close.zoom.imag
     clump = area > sizes.outsize or (len(group) > 1 and _contact(mask, group) > 2 * radius)

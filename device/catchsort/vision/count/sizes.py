@@ -84,6 +84,6 @@ class Sizes:
         near = np.abs(areas - densest) < 2 * _ALIKE
         alike = areas[near & (single > 0) if single[near].mean() > 0.5 else near].tolist()
         low, usual, high = (alike[int(share * (len(alike) - 1) + 0.5)] for share in (0.16, 0.5, 0.84))
-        spread = math.exp(_DEVIATIONS * (max(0.15, min(usual - low, high - usual)) + 1 / len(alike)))
+        spread = math.exp(_DEVIATIONS * (max(0.1, min(usual - low, high - usual)) + 0.5 / len(alike)))
         self.usual, self.support = math.exp(usual), len(alike)
         self.runt, self.outsize = self.usual / spread, self.usual * spread

@@ -127,14 +127,17 @@ class Tally:
     def _examine(self, look: Look, blob: Blob, tracks: list[Track]) -> None:
         """Gives each animal in the blob a track, and each track its animal."""
         bodies = find_bodies(self._segmenter, look, blob, self.sizes)
-        total, matches = sum(body.area for body in bodies), _match(bodies, tracks)
+        total, matches = (
+            sum(body.area for body in bodies),
+            _match(bodies, tracks, open_ended=blob.edges[0] <= 0),
+        )
         leader = max(tracks, key=lambda track: (track.origin.real < self._line, track.looks))
         # One that turns up far past the line, in a blob that was examined before, was counted then.
         since = [track.centre.real - self._records[track].place for track in tracks if track in self._records]
         latest = self._line + min(since, default=math.inf) + SPACING * self._along
-        pressed = False
+        pressed, room = False, min(total / len(tracks), *(track.area for track in tracks)) * all(matches)
         for track in tracks:
-            if track in matches or not bodies or self._is_pressed(track, total / len(tracks)):
+            if track in matches or not bodies or self._is_pressed(track, room):
                 pressed |= track not in matches
                 self._note(track, blob)
             else:
@@ -160,7 +163,7 @@ class Tally:
     def _is_pressed(self, track: Track, room: float) -> bool:
         """Whether a track that the close-up did not show is an animal all the same, pressed to another."""
         apart = track.counted or self._history.was_alone(track)
-        return apart and min(room, track.area) > _PRESSED[track.rides] * self.sizes.usual
+        return apart and room > _PRESSED[track.rides] * self.sizes.usual
 
     def _count(self, track: Track, look: Look, views: int) -> Animal | None:
         record = self._records.setdefault(track, _Record())
@@ -212,7 +215,7 @@ class Tally:
         return "partly seen" if hidden or not best.whole else None
 
 
-def _match(bodies: list[Body], tracks: list[Track]) -> list[Track | None]:
+def _match(bodies: list[Body], tracks: list[Track], *, open_ended: bool) -> list[Track | None]:
     """For each body, its track."""
     if len(bodies) == len(tracks) == 1:
         return [tracks[0]]
@@ -220,7 +223,7 @@ def _match(bodies: list[Body], tracks: list[Track]) -> list[Track | None]:
     distances = [[abs(body.centre - one.centre) / math.sqrt(body.area) for one in tracks] for body in bodies]
     # Scraps are matched last. So are uncounted tracks, or an animal could pass to one and count again.
     handicaps = [(track.area < largest / 4) + 0.3 * (not track.counted) for track in tracks]
-    # In a crowd, a body far from every track is a newcomer.
-    limit = 1.3 if len(bodies) > 2 else 9
+    # In a crowd that reaches out of view, a body far from every track is a newcomer.
+    limit = 1.3 if open_ended and len(bodies) > 2 else 9
     matches = assign(np.array(distances).reshape(-1, len(tracks)) + handicaps, limit)
     return [tracks[index] if index >= 0 else None for index in matches]

@@ -87,8 +87,13 @@ class Matching:
     def _unsurprising(self, blobs: list[Blob]) -> Floats:
         """For each pair, how many of the two could well go unmatched."""
         least, along = self._outlook.least_area, self._outlook.along
+        carried = self._outlook.belt is not None
         may_end = [
-            track.missed > 0 or track.rides or track.area < least or track.edges[2] + 1.3 * step.real > along
+            track.missed > 0
+            or track.rides
+            or carried
+            or track.area < least
+            or track.edges[2] + 1.3 * step.real > along
             for track, step in self._steps.items()
         ]
         may_start = [blob.area < least or blob.edges[0] < self._outlook.entry + 1 for blob in blobs]

@@ -215,7 +215,7 @@ class Tracker:
         if blob.edges[0] > 0 and blob.edges[2] < self._along and 0.6 < area / blob.area < 1.6:
             drift = blob.centre - sum((track.centre + step) * track.area for track, step in held) / area
         for track, predicted in held:
-            step = predicted + (0 if track.rides and abs(drift) < math.sqrt(track.area) / 2 else drift)
+            step = predicted + (0 if track.rides else drift)
             track.move(step)
             track.velocity, track.credit = step / self._seconds, track.credit + _FAIR / 2
             track.blob, track.alone, track.missed, track.looks = blob, False, 0, track.looks + 1
