@@ -59,9 +59,13 @@ class Clip:
         yield "direction learnt", replace(self, direction=None)
         yield "flipped", replace(self, direction=back, change=lambda image: cv2.flip(image, axis))
         yield "dimmed to 55%", replace(self, change=lambda image: cv2.convertScaleAbs(image, alpha=0.55))
-        yield "half size", replace(self, region=half, change=cv2.pyrDown)
+        yield "half size", replace(self, region=half, change=_halved)
         yield "2 frames in 3", replace(self, kept=(True, True, False))
         yield "1 in 2", replace(self, kept=(True, False))
+
+
+def _halved(image: Image) -> Image:
+    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def fish(data: Path, seed: int) -> None:

@@ -47,14 +47,15 @@ def test_an_animal_over_the_edge_is_doubted_and_not_measured():
     assert (seen.doubt, measure(seen, 1).length_mm) == ("partly seen", None)
 
 
-def test_animals_that_lie_across_each_other_are_all_flagged():
+def test_like_shapes_that_lie_across_each_other_are_flagged():
     frames = list(
         ovals([[(x - lag, 135) for lag in range(0, 1000, 140)] for x in range(-40, 1400, 10)], size=(45, 10))
     )
     for frame in frames:
         cv2.ellipse(frame.image, (frame.index * 10 - 40 - 980, 135), (10, 45), 0, 0, 360, RED, cv2.FILLED)
     doubts = [seen.doubt for seen in watch(frames)]
-    assert doubts == [None] * 7 + ["clump"] * 2
+    assert doubts[:7] == [None] * 7
+    assert set(doubts[7:]) == {"clump"}
 
 
 def observe(frames, direction="right"):

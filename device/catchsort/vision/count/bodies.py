@@ -23,7 +23,7 @@ _SURE = 0.9
 """A cut that leaves no piece smaller than this needs no second look."""
 _NECK = 0.4
 """A cut shorter than this share of the square root of a piece's area is between two animals."""
-_PAIR = 1.2
+_PAIR = 1.15
 """The least that may hold two animals."""
 _CONVEX = 0.9
 """What fills this much of its convex hull has no waist or notch, and is one thing."""
@@ -31,8 +31,10 @@ _SLENDER = 90
 """Area over the square of half the thickness. Beyond this a thing is a line: an eel has about 60."""
 _SPARSE = 0.06
 """What fills less of its box is lines too, that meet at an angle."""
-_RAIL = 10
+_RAIL = 7
 """What lies along the edge of the view, this many times as long as wide, is the side of the belt."""
+_CROWD = 4
+"""More animals than this in one blob are a crowd."""
 _MARGIN = 4
 """Close-up pixels around an animal in its view."""
 
@@ -98,7 +100,9 @@ def find_bodies(
     if not lone and area > (_SURE if sizes.guessing else _PAIR) * sizes.usual > 0 and not _is_convex(mask):
         masks = _parted(close.image, mask, sizes.usual * scale, sizes.runt * scale)
     bodies = (_body(close, look, blob, one, masks, sizes) for one in masks)
-    return [body for body in bodies if body and body.area >= segmenter.least_area]
+    # A crowd encloses patches of deep shade, which are smaller than the animals around them.
+    least = max(segmenter.least_area, sizes.runt * (len(masks) > _CROWD))
+    return [body for body in bodies if body and body.area >= least]
 
 
 def _is_convex(mask: Mask) -> bool:
@@ -109,7 +113,11 @@ def _is_convex(mask: Mask) -> bool:
 def _parted(image: Image, mask: Mask, usual: float, runt: float) -> list[Mask]:
     """`runt` is the least area that an animal of this lot is likely to have."""
     pieces = _rejoined(part(image, mask, usual), usual, runt)
-    if not 1 < len(pieces) <= 4 or cv2.countNonZero(pieces[-1]) > _SURE * usual or _hangs_by_neck(pieces):
+    if (
+        not 1 < len(pieces) <= _CROWD
+        or cv2.countNonZero(pieces[-1]) > _SURE * usual
+        or _hangs_by_neck(pieces)
+    ):
         return pieces
     # A wrong cut through one large animal seldom survives a second look, mirrored and from further off.
     again = _rejoined(part(cv2.flip(image, 0), cv2.flip(mask, 0), 1.35 * usual), usual, _PIECE * usual)
