@@ -92,7 +92,7 @@ def match(truth: list[TrueVisit], seen: list[Animal], reach: float) -> dict[True
 
 @click.command()
 @click.option("--data", type=Path, default="../shared/data")
-@click.option("--seed", default=200)
+@click.option("--seed", default=300)
 @click.option("--animals", default=20, help="On each table.")
 def main(data: Path, seed: int, animals: int) -> None:
     cv2.setNumThreads(1)

@@ -45,10 +45,12 @@ def weigh(table: Path, mm_per_px: float, as_json: bool) -> None:
     fit = fit_weight(sizes, weights, animals)
     mean, count = float(abs(fit.errors).mean()), len(set(animals))
     formula = fit.formula.model_dump(exclude_defaults=True)
+    # One mistyped weight bends the formula for the others, so only the worst are named.
+    worst = max(abs(math.log1p(off)) for off in fit.errors)
     far_off = [
         (str(sample.path), grams, grams * (1 + off))
         for (sample, grams), off in zip(used, fit.errors.tolist(), strict=True)
-        if abs(off) > max(_FAR_OFF, 3 * mean)
+        if abs(math.log1p(off)) > max(_FAR_OFF, 3 * mean, 0.7 * worst)
     ]
     if as_json:
         counts = {"animals": count, "photos": len(used), "left_out": len(listed) - len(used)}

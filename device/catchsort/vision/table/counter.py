@@ -98,7 +98,7 @@ class TableCounter:
     def _holds_one(self, visit: Visit) -> bool:
         """Whether its hand holds a counted animal, of which this may be the other end."""
         return any(
-            other.report and other.place is None and other.piece.held and other.number not in visit.strangers
+            other.report and other.place is None and other.piece.held
             for other in self._visits.all
             if shared(other.where, visit.piece.mask)
         )

@@ -105,7 +105,7 @@ def is_no_finger(piece: Piece, sight: Sight) -> bool:
     ]
     if len(inside) and inside.std(axis=0).max() < _FLAT:
         return False
-    if not (len(inside) and len(hand)):
+    if len(inside) < LEAST_AREA / 2 or not len(hand):  # a sliver may be the shaded side of a finger
         return bool(sure >= _CERTAIN)
     inside, hand = (colours[:: 1 + len(colours) // 60].astype(np.int16) for colours in (inside, hand))
     like_hand = (np.abs(inside[:, None] - hand).max(axis=2) < _SAME_COLOUR).mean(axis=1) > 0.05
