@@ -11,6 +11,8 @@ _LEAST_TRAVEL = 0.1
 """The share of the view that a track must cover, besides its longest step, which may be a wrong match."""
 _STRAIGHT = 0.75
 """The least of its path that must have brought it forward. Ripples and flicker wander."""
+_LARGE = 0.5
+"""Things under this share of the largest in view may be scraps of light, and have no say."""
 _REMEMBERED = 40
 """Tracks."""
 
@@ -20,8 +22,9 @@ class Heading:
         self._votes: dict[int, tuple[Direction, float]] = {}
 
     def update(self, tracks: list[Track], viewport: Viewport) -> None:
+        least = _LARGE * max((track.area for track in tracks if track.blob), default=0)
         for track in tracks:
-            if track.number in self._votes and track.looks % 4:
+            if track.area < least or (track.number in self._votes and track.looks % 4):
                 continue
             travel = abs(track.centre - track.origin)
             if (
