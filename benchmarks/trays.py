@@ -88,6 +88,15 @@ def several(data: Path) -> None:
     print(f"trays held back: {sum(flagged)} of {len(flagged)}")
 
 
+def trout(data: Path) -> None:
+    """Frames of a chute, taken as photos. Their authors often left a fish at the edge without a box."""
+    true = miscount = 0
+    for path in find_photos(data / "live-fish/trout-boxes/images"):
+        boxes = len((path.parents[1] / "labels" / f"{path.stem}.txt").read_text().splitlines())
+        true, miscount = true + boxes, miscount + abs(len(find_animals(read_photo(path))) - boxes)
+    print(f"trout: miscount {miscount / true:.1%} of {true}")
+
+
 def speed(data: Path) -> None:
     """One tray, and many copies of it side by side."""
     photo = read_photo(data / "shrimp-outlines/trays/images/white-02.jpg")
@@ -121,6 +130,8 @@ def _figures(scene: Scene) -> list[int]:
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    parts = {measurement.__name__: measurement for measurement in (trays, sizes, blobs, several, speed)}
+    parts = {
+        measurement.__name__: measurement for measurement in (trays, sizes, blobs, several, trout, speed)
+    }
     for part_name in sys.argv[2:] or parts:
         parts[part_name](Path(sys.argv[1]))

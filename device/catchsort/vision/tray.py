@@ -18,8 +18,10 @@ _FIRST_SIDES = (96, 224, 512)
 _MIRRORS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
 _CLOSER = 1.4
 """Outlines come from a look this much closer than the one that tells animals apart."""
-_SEVERAL = 0.6
-"""A photo that at a glance is less likely than this to hold several animals is not searched for them."""
+_MAYBE_SEVERAL, _SURELY_SEVERAL = 0.3, 0.97
+"""Chances at a glance. Between them, animals must be plain to see: fingers and gravel look like a heap."""
+_PLAINLY_SEVERAL = 4
+"""Plain to see means that most of them lie clear, or more than this many."""
 _OUTLINE = 0.57
 """A pixel belongs to an animal above this chance."""
 _HEAPED = 0.3
@@ -49,7 +51,10 @@ def find_animals(photo: Image) -> list[Animal]:
 
 def holds_several(photo: Image) -> bool:
     """Whether a photo shows more than one animal. A lone animal costs only a glance."""
-    return glance(photo) > _SEVERAL and len(find_animals(photo)) > 1
+    chance = glance(photo)
+    animals = find_animals(photo) if chance > _MAYBE_SEVERAL else []
+    clear = sum(animal.doubt is None for animal in animals)
+    return len(animals) > 1 and (chance > _SURELY_SEVERAL or clear > min(len(animals) / 2, _PLAINLY_SEVERAL))
 
 
 def _best_side(photo: Image) -> float:
