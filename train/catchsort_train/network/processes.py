@@ -1,6 +1,7 @@
 """This process's device, and its place among those that train together under `torchrun`."""
 
 import atexit
+import gc
 import os
 from dataclasses import dataclass
 
@@ -45,5 +46,11 @@ def join_processes() -> Processes:
         if device.type == "cuda":
             torch.cuda.set_device(device)
         torch.distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-        atexit.register(torch.distributed.destroy_process_group)
+        atexit.register(_leave)
     return Processes(device, torch.distributed.get_rank(), torch.distributed.get_world_size())
+
+
+def _leave() -> None:
+    # A finished network would keep the group's threads alive, and they abort an interpreter that is closing.
+    gc.collect()
+    torch.distributed.destroy_process_group()
