@@ -11,6 +11,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -54,8 +55,7 @@ class Bench:
     def model(self, fold: int) -> Path:
         run = self.work / f"cv{fold}"
         if not (run / "float.onnx").exists():
-            study = Study([self.data / "shrimp"], tasks=["disease"])
-            study.try_recipe("fast", FitOptions(), run, self.work / "cache", fold=fold)
+            self._study.try_recipe("fast", FitOptions(), run, self.work / "cache", fold=fold)
         if not run.with_suffix(".onnx").exists():
             figures = export(run, run.with_suffix(".onnx"))
             print(
@@ -65,8 +65,16 @@ class Bench:
         return run.with_suffix(".onnx")
 
     def held_back(self, fold: int) -> list[Sample]:
-        self.model(fold)
-        return read_datasets([self.work / f"cv{fold}" / "held-back.csv"], tasks={"disease": ()})
+        table = self.work / f"fold{fold}.csv"
+        if not table.exists():
+            data, _ = self._study.prepare("fast")
+            data.write(np.flatnonzero(data.folds(seed=0) == fold), table)
+        return read_datasets([table], tasks={"disease": ()})
+
+    @cached_property
+    def _study(self) -> Study:
+        self.work.mkdir(parents=True, exist_ok=True)
+        return Study([self.data / "shrimp"], tasks=["disease"])
 
     def video(self, name: str, stock: Photos, **scene: Any) -> Path:
         if not truth_path(video := self.work / f"{name}.mp4").exists():
@@ -132,7 +140,7 @@ def on_foreign(bench: Bench) -> None:
 
 
 def first_week(bench: Bench) -> None:
-    """A station stores photos of a fifth of the shrimp. A model of those alone then sorts the others."""
+    """A station stores photos of a fifth of the shrimp. A model of those alone then sorts two fifths."""
     everything = []
     for fold, colour in enumerate(COLOURS):
         week = bench.work / f"week-{colour}"
@@ -145,7 +153,7 @@ def first_week(bench: Bench) -> None:
             train(week, week / "run", epochs=bench.week_epochs)
             export(week / "run", week.with_suffix(".onnx"))
         judged, differences, classifier = [], [], catchsort.Classifier(week.with_suffix(".onnx"))
-        for other in set(range(bench.folds)) - {fold}:
+        for other in (fold + 1, fold + 2):
             video = bench.video(f"{colour}{other}", Photos(bench.held_back(other)), colour=colour)
             judged += _matched(video, events := _replayed(video, week.with_suffix(".onnx")))
             if not differences:
@@ -212,10 +220,11 @@ PARTS = {"photos": on_photos, "belts": on_belts, "pairs": on_pairs, "foreign": o
 @click.option(
     "--week-epochs", type=click.IntRange(1), help="For the first week's models; by default the recipe's."
 )
-def main(parts: tuple[str, ...], **bench: Any) -> None:
+def main(parts: tuple[str, ...], **options: Any) -> None:
     tune_for_pictures()
+    bench = Bench(**options)
     for part in parts or PARTS:
-        PARTS[part](Bench(**bench))
+        PARTS[part](bench)
 
 
 if __name__ == "__main__":

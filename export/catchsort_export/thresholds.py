@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from catchsort.core.types import Floats, Task
-from catchsort.model.prediction import Prediction, class_odds, likeliest
+from catchsort.model.prediction import Prediction, class_odds
 from catchsort.model.quality import measure_quality
 from catchsort.model.scoring import NO_LABEL
 from catchsort.model.spec import CLUMP, OUTLIER, InputSpec, ModelSpec, QualitySpec
@@ -16,8 +16,8 @@ from catchsort_export.unseen import Unseen
 DEFAULT_MISS_RATE = 0.05
 SURE: dict[Task, float] = {"health": 0.6, "sex": 0.8}
 """However few animals would be missed, no label is sure below this probability."""
-CLASS_LIMITS, CLASS_PRECISION = (0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9), 0.9
-"""A further task's class is sure from the lowest limit at which this share of the calls is right."""
+SURE_CLASS = 0.7
+"""The same for the classes of a further task."""
 GUARD_ALARMS = {CLUMP: 0.02, OUTLIER: 0.01}
 """The share of the model's own lone animals that each guard may doubt."""
 LEAST_GUARD_LIMIT = 0.15
@@ -85,14 +85,6 @@ def fit_temperature(truth: Floats, probability: Floats, animals: Floats) -> floa
     return float(min(np.exp(np.linspace(-1, 2, 61)), key=cost))
 
 
-def class_limit(truth: Floats, probability: Floats) -> float:
-    best, right = probability.max(axis=1), likeliest(probability) == truth
-    precise = (
-        limit for limit in CLASS_LIMITS if right[best >= limit].sum() > CLASS_PRECISION * sum(best >= limit)
-    )
-    return next(precise, CLASS_LIMITS[-1])
-
-
 def calibrate(spec: ModelSpec, unseen: Unseen, miss_rate: float) -> tuple[ModelSpec, Shortfall | None]:
     """The spec of a model that has no thresholds yet, with its temperatures, thresholds and limits."""
     raw, tasks, shortfall = Prediction.of(unseen.outputs, spec), {}, None
@@ -105,7 +97,7 @@ def calibrate(spec: ModelSpec, unseen: Unseen, miss_rate: float) -> tuple[ModelS
     for task, probability in calibrated.probability.items():
         truth = unseen.labels[task]
         known = truth != NO_LABEL
-        high = SURE.get(task) or class_limit(truth[known], probability[known])
+        high = SURE.get(task, SURE_CLASS)
         changes = {"low": 1 - high, "high": high}
         if task == "health":
             sick = unseen.fair & (truth == 1)

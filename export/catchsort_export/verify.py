@@ -12,7 +12,7 @@ from catchsort.model.runtime import Model
 from catchsort.model.scoring import NO_LABEL
 from catchsort.model.timing import seconds_each
 from catchsort_export.cases import Cases, take
-from catchsort_export.thresholds import CLASS_LIMITS
+from catchsort_export.thresholds import SURE_CLASS
 from catchsort_export.unseen import Unseen
 
 LEAST_AGREEMENT = 0.99
@@ -103,7 +103,5 @@ def milliseconds(models: Sequence[Model], rows: Floats) -> list[float]:
 def _turned(task: Task, before: Floats, after: Floats) -> float:
     turned = before.argmax(axis=1) != after.argmax(axis=1)
     if task not in LABELS:  # which unlikely class leads makes no difference: both are published as unknown
-        turned[turned] = (
-            np.maximum(softmax(before[turned]), softmax(after[turned])).max(axis=1) >= CLASS_LIMITS[0]
-        )
+        turned[turned] = np.maximum(softmax(before[turned]), softmax(after[turned])).max(axis=1) >= SURE_CLASS
     return float(turned.mean())

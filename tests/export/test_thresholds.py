@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import norm
 
 from catchsort.model.prediction import from_log_odds
-from catchsort_export.thresholds import Shortfall, class_limit, fit_temperature, pass_threshold, sick_needed
+from catchsort_export.thresholds import Shortfall, fit_temperature, pass_threshold, sick_needed
 
 
 @pytest.mark.parametrize(("rate", "needed"), [(0.05, 19), (0.1, 9), (0.01, 99), (0.03, 33)])
@@ -55,14 +55,3 @@ def test_more_photos_of_an_animal_steady_the_threshold_but_keep_the_bound():
     ]
     assert 0.03 < norm.cdf(thresholds, scale=2**0.5).mean() < 0.05
     assert pass_threshold(np.full(90, 0.4), animals[:90], 0.05) == 0
-
-
-def test_a_hard_task_needs_more_certainty_before_it_names_a_class():
-    rng = np.random.default_rng(0)
-    probability = rng.dirichlet([0.3] * 3, 3000)
-    drawn = (rng.random((3000, 1)) > probability.cumsum(axis=1)).sum(axis=1)
-    assert class_limit(probability.argmax(axis=1), probability) == 0.6
-    limit = class_limit(drawn, probability)
-    assert (
-        limit > 0.6 and np.mean((probability.argmax(axis=1) == drawn)[probability.max(axis=1) >= limit]) > 0.9
-    )

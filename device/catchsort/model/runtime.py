@@ -106,6 +106,11 @@ class Model:
             spec = ModelSpec.model_validate(fields)
         except (ValidationError, ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{self.path}: the model's metadata is damaged") from error
+        if further := spec.tasks.keys() - LABELS.keys():
+            from catchsort.protocol.events import AnimalEvent  # most models are spared the import
+
+            for task in further & AnimalEvent.model_fields.keys():
+                raise ModelError(f"{self.path}: its task {task!r} has the name of an event's field")
         for task, task_spec in spec.tasks.items():
             if task_spec.labels != LABELS.get(task, task_spec.labels):
                 raise ModelError(f"{self.path}: its {task} labels are {task_spec.labels}, not {LABELS[task]}")

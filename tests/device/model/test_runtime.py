@@ -51,9 +51,10 @@ def checksum_cut_off(path):
     path.write_bytes(colour_model(path).read_bytes()[:-86])
 
 
-def mislabelled(path):
+def mislabelled(path, task="health", **changes):
     colour_model(path, tasks=("health",), reference=None)
-    spec = Model(path).spec.model_copy(update={"tasks": {"health": TaskSpec(labels=("sick", "healthy"))}})
+    own = TaskSpec(labels=("sick", "healthy")).model_copy(update=changes)
+    spec = Model(path).spec.model_copy(update={"tasks": {task: own}})
     path.write_bytes(stamp(onnx.load(path), spec))
 
 
@@ -70,6 +71,8 @@ def mislabelled(path):
         (one_bit_flipped, "does not match its checksum"),
         (checksum_cut_off, "checksum is missing"),
         (mislabelled, "health labels"),
+        (lambda path: mislabelled(path, "lane"), "name of an event's field"),
+        (lambda path: mislabelled(path, scores={"sensitivity": 7.0}), "metadata is damaged"),
         (lambda path: colour_model(path, format_version=3), "newer Catchsort"),
         (lambda path: colour_model(path, framing_version=2), "newer Catchsort"),
     ],

@@ -57,6 +57,8 @@ class Head:
     """The settings to search. The first of each is the default, and wins a tie."""
     by_distance: bool = False
     """It sees only inner products and keeps training rows, so it can search on wide rows but takes fewer."""
+    slow: bool = False
+    """Its search costs far more than it gains, so only a thorough fit makes one."""
 
     def fit_default(self, rows: Rows, options: FitOptions) -> Fitted:
         return self.fit(rows, options, **{name: values[0] for name, values in self.grid.items()})

@@ -13,7 +13,7 @@ def _kan(rows: Rows, options: FitOptions, rate: float) -> Fitted:
 
 COSTS = (1.0, 0.1, 10.0, 100.0)
 HEADS = {
-    "kan": Head(_kan, {"rate": (1e-3, 4e-3)}),
+    "kan": Head(_kan, {"rate": (1e-3, 4e-3)}, slow=True),
     "svm": Head(
         classical.SupportVectors, {"cost": COSTS, "kernel": ("gaussian", "linear")}, by_distance=True
     ),

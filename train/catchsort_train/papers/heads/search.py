@@ -27,7 +27,8 @@ def fit_head(head: Head, rows: Rows, options: FitOptions, cleaning: Cleaning) ->
     cleaned = replace(rows, features=cleaning(rows.features))
     if head.by_distance:
         cleaned = _at_most(cleaned, MOST_STORED[rows.wide], options.seed)
-    searching = options.search and len(ParameterGrid(dict(head.grid))) > 1
+    wanted = options.search and (options.thorough or not head.slow)
+    searching = wanted and len(ParameterGrid(dict(head.grid))) > 1
     if searching and not rows.wide:
         settings = _search(head, _at_most(rows, MOST_SEARCHED, options.seed), options, raw=True)
     elif searching and head.by_distance:
