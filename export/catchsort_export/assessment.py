@@ -94,7 +94,7 @@ def _fitness(lanes: LaneCounts, by_class: list[ClassLanes], shortfall: Shortfall
     if passing < USABLE:
         return "Not good enough to sort with yet: few healthy animals pass."
     broken = " or ".join(own.name for own in by_class if own.breaks_promise)
-    proviso = f", unless {broken} is what you must keep out." if broken else "."
+    proviso = f", except for keeping out {broken}." if broken else "."
     if passing < GOOD:
         return f"Good enough to sort with if you can look over what does not pass{proviso}"
     return f"Good enough to sort with{proviso}"

@@ -57,8 +57,10 @@ def export(
     as_json: bool,
 ) -> None:
     """Write a run as one verified INT8 model file."""
+    from catchsort.core.process import tune_for_pictures
     from catchsort_export import exporter
 
+    tune_for_pictures()
     figures = exporter.export(
         run, out, target=target, quantize=not as_float, miss_rate=miss_rate, progress=progress
     )

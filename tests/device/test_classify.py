@@ -79,7 +79,9 @@ def test_evaluate_names_the_disease_that_the_average_hides(tmp_path):
     (tmp_path / "labels.csv").write_text("\n".join(rows))
     printed = run("evaluate", model, tmp_path).stdout
     assert "Of 100 sick animals, 17 pass" in printed
-    assert "does not hold for disease hidden: 2 of 2 passed" in printed and "for disease red" not in printed
+    assert (
+        'does not hold for disease "hidden": 2 of 2 passed' in printed and 'for disease "red' not in printed
+    )
 
 
 def test_a_host_command_on_a_station_names_the_extra(tmp_path):

@@ -28,7 +28,7 @@ class ClassLanes:
 
     @property
     def name(self) -> str:
-        return f"{self.column} {self.value}"
+        return f'{self.column} "{self.value}"'
 
 
 def lane_counts(health: Sequence[int], lanes: Sequence[str]) -> LaneCounts:
