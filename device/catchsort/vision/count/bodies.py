@@ -98,7 +98,7 @@ def find_bodies(
     sizes.outlined(area, blob.area)
     masks = [mask]
     if not lone and area > (_SURE if sizes.guessing else _PAIR) * sizes.usual > 0 and not _is_convex(mask):
-        masks = _parted(close.image, mask, sizes.usual * scale, sizes.runt * scale)
+        masks = _parted(close.image, mask, sizes.usual * scale, sizes.runt * scale, area > sizes.outsize)
     bodies = (_body(close, look, blob, one, masks, sizes) for one in masks)
     # A crowd encloses patches of deep shade, which are smaller than the animals around them.
     least = max(segmenter.least_area, sizes.runt * (len(masks) > _CROWD))
@@ -110,11 +110,12 @@ def _is_convex(mask: Mask) -> bool:
     return cv2.countNonZero(mask) > _CONVEX * cv2.contourArea(cv2.convexHull(np.concatenate(contours)))
 
 
-def _parted(image: Image, mask: Mask, usual: float, runt: float) -> list[Mask]:
-    """`runt` is the least area that an animal of this lot is likely to have."""
+def _parted(image: Image, mask: Mask, usual: float, runt: float, outsize: bool) -> list[Mask]:
+    """`runt` is the least likely area of an animal of this lot. An `outsize` blob is too large for one."""
     pieces = _rejoined(part(image, mask, usual), usual, runt)
     if (
-        not 1 < len(pieces) <= _CROWD
+        outsize
+        or not 1 < len(pieces) <= _CROWD
         or cv2.countNonZero(pieces[-1]) > _SURE * usual
         or _hangs_by_neck(pieces)
     ):
