@@ -75,8 +75,12 @@ def figures(case: Case, loop: ClosedLoop, animals: list[Sorted]) -> dict[str, An
         "in_pass_unrecorded": sum(
             a.fate.lane == PASS and not (a.event and a.event.lane == PASS) for a in animals
         ),
-        "not_where_recorded": sum(each.fate.lane != event.lane for each, event in told),
         "in_verdicts_lane": round(1 - sum(event.lane == CHECK for event in wanted) / max(1, len(told)), 3),
+        "not_where_recorded": Counter(
+            f"{event.lane} ({event.reason or event.gate}) in {each.fate.lane}"
+            for each, event in told
+            if each.fate.lane != event.lane
+        ),
         "held": Counter(event.reason for event in wanted if event.lane == CHECK),
         "within_10_ms": share_on_time(case.belt, case.settings, loop.movements),
         "warnings": {text[:60]: round(time, 1) for text, time in loop.playback.warnings.items()},

@@ -100,6 +100,7 @@ class Gate:
         with self._lock:
             passage = self._unjudged.popleft()
             passage.choice, self._openings = choice, None
+            self._trouble.judged(choice.reason, self._now)
             self._results.append(Result(judged, choice, passage.settled))
             self._settle(passage)
 
@@ -259,5 +260,5 @@ class Gate:
 
     def _settle(self, passage: Passage) -> None:
         if (outcome := passage.outcome) is not None:
-            self._trouble.note(outcome, self._now)
+            self._trouble.sorted(outcome, self._now)
             passage.settled.set_result(outcome)
