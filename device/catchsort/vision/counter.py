@@ -23,6 +23,8 @@ _SETTLED = 8
 """Once this many animals have been counted, a learnt direction stays."""
 _AGAINST = 3
 """Tracks that must go another way before the direction is doubted."""
+_BELT_RUN = 0.5
+"""Lengths of the view that a belt must be seen to run, sideways, for that to be the direction."""
 _THING = 0.002
 """The share of the view over which a blob is no mere speck."""
 _PATIENCE = 3.0
@@ -45,6 +47,8 @@ class LineCounter:
         self._start: Frame | None = None
         """The frame from which the background is taken on starting again."""
         self._busy = 0.0
+        self._by_belt = False
+        """The direction was learnt from the belt itself."""
 
     def update(self, frame: Frame) -> Observation:
         if self._flow is None:
@@ -78,7 +82,12 @@ class LineCounter:
             self._start = frame
         else:
             self._remember(frame, empty=not flow.look.blobs)
-        way = self._heading.leader(_AGAINST if flow.counted else 1)
+        way = self._heading.leader(_AGAINST if flow.counted or self._by_belt else 1)
+        # Animals that ride packed together make no tracks to go by, but the belt shows its own way.
+        if self.direction is None and way is None and abs(flow.belt_views) > _BELT_RUN:
+            way, self._by_belt = "right" if flow.belt_views > 0 else "left", True
+        elif self._by_belt and flow.belt_views > _BELT_RUN:
+            return []
         if way is None or way == self.direction:
             return []
         log.info("Animals move %s in the picture", way)

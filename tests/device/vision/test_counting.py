@@ -50,6 +50,10 @@ def test_the_direction_is_learnt_without_losing_the_first_animal(direction):
         assert np.hypot(seen.x - animal.x, seen.y - animal.y) < 5
 
 
+def test_packed_eggs_are_counted_with_the_direction_learnt_from_their_belt(shared_data):
+    assert count(read_video(shared_data / "clips" / "eggs.mp4"), None) == pytest.approx(38, abs=2)
+
+
 @pytest.mark.parametrize(
     "places",
     [

@@ -41,7 +41,7 @@ class Flow:
         self.tracker, self._belt = Tracker(viewport.along, directed=bool(direction)), BeltMotion(viewport)
         self._tally = Tally(viewport, self._segmenter, self.tracker, self._belt)
         self._spots, self.troubles = BlindSpots(picture.shape), Troubles()
-        self.counted = 0
+        self.counted, self._seen_travel = 0, 0.0
         self._counts, self._latest = bool(direction), frame
 
     def update(self, frame: Frame, views: int) -> list[Animal] | None:
@@ -70,6 +70,11 @@ class Flow:
         return Motion(
             (belt.travel + belt.speed * since) * zoom, belt.speed * zoom, belt.measured and not since
         )
+
+    @property
+    def belt_views(self) -> float:
+        """How many lengths of the view the belt has been seen to run; negative if backwards."""
+        return self._seen_travel / self.viewport.along
 
     @property
     def detections(self) -> tuple[Detection, ...]:
@@ -101,6 +106,7 @@ class Flow:
             return None
         self.look = look
         belt.advance(reading, seconds)
+        self._seen_travel += belt.step * belt.measured
         tracker.update(look.blobs, seconds, belt.step, seen=belt.measured, usual_area=self._tally.sizes.usual)
         animals = self._tally.update(look, before, views, self._spots.boxes) if self._counts else []
         self.counted += len(animals)
@@ -126,7 +132,7 @@ class Flow:
         """It must not be taken for background, however long it lies still on a halted belt."""
         halted = self._belt.seen and abs(self._belt.step) < 0.5
         moving = track.rides or abs(track.velocity or 0) > math.sqrt(track.area) / 3
-        return track.has_travelled(self.viewport.along) and (halted or moving)
+        return halted or (moving and track.has_travelled(self.viewport.along))
 
     def _review(self, animals: list[Animal], seconds: float) -> None:
         """Notes what became of things, for the warnings."""
