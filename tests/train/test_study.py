@@ -234,3 +234,9 @@ def test_one_comparison_holds_both_optimizers(photos, tmp_path, monkeypatch):
     )
     assert [result["options"][name]["optimizer"] for name in names] == ["sgd", "adamw"]
     assert len({(tmp_path / name / "predictions.csv").read_text() for name in names}) == 2
+
+
+def test_a_run_resumes_in_whatever_order_the_labels_were_read(photos):
+    data, _ = Study([photos]).prepare("ae-nb")
+    turned = [replace(sample, labels=dict(reversed(sample.labels.items()))) for sample in data.samples]
+    assert replace(data, samples=turned).digest == data.digest

@@ -72,7 +72,7 @@ class Prepared:
         """Changes with any item or label."""
         items = self.cases.items
         seen = [items] if isinstance(items, np.ndarray) else [view.image[::4, ::4] for view in items]
-        given = [dict(sample.labels) for sample in self.samples]
+        given = [sorted(sample.labels.items()) for sample in self.samples]
         return fingerprint(self.tasks, self.aids, given, self.groups, *self.cases.labels.values(), *seen)
 
     @cached_property
