@@ -21,13 +21,19 @@ import numpy as np
 import catchsort
 from benchmarks.belt_stock import Things, foreign_views, pairs_of
 from catchsort.cameras.video import read_video
-from catchsort.core.process import tune_for_pictures
+from catchsort.core.system.process import tune_for_pictures
 from catchsort.data.datasets import read_datasets
 from catchsort.data.samples import Sample
 from catchsort.data.tables import write_table
-from catchsort.model.lane_counts import lane_counts, lane_sentences, lane_table, lanes_by_class
-from catchsort.model.scoring import called_right, class_columns, label_numbers, probabilities, score_levels
-from catchsort.model.stored_view import as_stored, encode_view
+from catchsort.model.scores.lane_counts import lane_counts, lane_sentences, lane_table, lanes_by_class
+from catchsort.model.scores.scoring import (
+    called_right,
+    class_columns,
+    label_numbers,
+    probabilities,
+    score_levels,
+)
+from catchsort.model.views.stored_view import as_stored, encode_view
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.recording import record, truth_path
 from catchsort.simulator.scene import Scene

@@ -9,8 +9,8 @@ import numpy as np
 from catchsort.core.types import View
 from catchsort.data.photos import find_photos
 from catchsort.data.samples import Sample
-from catchsort.model.inputs import photo_view
 from catchsort.model.spec import InputSpec
+from catchsort.model.views.inputs import photo_view
 from catchsort.simulator.sprite import Sprite
 from catchsort.simulator.stock import REACH, Photos, Specimen
 

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from catchsort.core.types import View
-from catchsort.simulator.crab import draw_crab
-from catchsort.simulator.crayfish import draw_crayfish
+from catchsort.simulator.drawn.crab import draw_crab
+from catchsort.simulator.drawn.crayfish import draw_crayfish
 from catchsort.simulator.sprite import Sprite
 from catchsort.vision.measure.size import measure_view
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 from gpiozero.pins.mock import MockFactory, MockPin
 
-from catchsort.core.process import own_the_process
+from catchsort.core.system.process import own_the_process
 from catchsort.core.types import Frame
 from catchsort.model import DEMO_MODEL
 from catchsort.simulator.belt import Belt

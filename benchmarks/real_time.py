@@ -8,8 +8,8 @@ from pathlib import Path
 from gpiozero.pins.mock import MockFactory
 
 from catchsort.cameras.video import VideoCamera
-from catchsort.core.clock import iso_time
-from catchsort.core.process import own_the_process
+from catchsort.core.system.clock import iso_time
+from catchsort.core.system.process import own_the_process
 from catchsort.core.types import Frame
 from catchsort.core.verdict import CHECK
 from catchsort.model.judge import Judge

@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks.measure import CATCHSORT
 from catchsort.core.types import LABELS
 from catchsort.data.tables import write_table
-from catchsort.simulator.crayfish import draw_crayfish
+from catchsort.simulator.drawn.crayfish import draw_crayfish
 
 PHOTOS, ANIMALS, ROWS, ROWS_TO_JUDGE = 300, 100, 500, 10_000
 PHOTO_SIZE = (640, 480)

@@ -11,7 +11,7 @@ from typing import Any
 import click
 import numpy as np
 
-from catchsort.core.process import tune_for_pictures
+from catchsort.core.system.process import tune_for_pictures
 from catchsort.core.verdict import CHECK, PASS
 from catchsort.data.datasets import read_datasets
 from catchsort.model import DEMO_MODEL

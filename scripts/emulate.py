@@ -101,7 +101,7 @@ def draw_photos(folder: Path) -> None:
     import cv2
     import numpy as np
 
-    from catchsort.simulator.crayfish import draw_crayfish
+    from catchsort.simulator.drawn.crayfish import draw_crayfish
     from catchsort.simulator.scene import COLOURS
 
     rng = np.random.default_rng(0)

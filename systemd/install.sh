@@ -111,7 +111,7 @@ fetch_wheels() {
 check_gpu() {
     "$release/bin/python" -c '
 import sys
-from catchsort.core.session import CPU, open_session
+from catchsort.core.system.session import CPU, open_session
 from catchsort.model import DEMO_MODEL
 sys.exit(open_session(DEMO_MODEL.read_bytes(), gpu=True).get_providers()[0] == CPU)
 ' || echo "That wheel cannot use this GPU, so models will run on the CPU: get the one for this JetPack." >&2

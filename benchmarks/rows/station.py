@@ -17,7 +17,7 @@ from benchmarks.peers.environment import fastest, run_peer
 from benchmarks.real_time import lane_check, run_station, sorted_rightly
 from benchmarks.workbench import CODECS, Row, Workbench
 from catchsort.cameras.video import read_video
-from catchsort.core.process import tune_for_pictures
+from catchsort.core.system.process import tune_for_pictures
 from tests.support.hazards import gated
 
 USUAL_PER_HOUR, TOP_PER_HOUR = 30_000, 80_000

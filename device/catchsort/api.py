@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from catchsort.cameras.video import read_video
-from catchsort.core.paths import expand_home
+from catchsort.core.disk.paths import expand_home
 from catchsort.core.types import Box, Direction, Frame, SceneKind
 from catchsort.model.judge import Judge
 from catchsort.playback import Playback

@@ -20,7 +20,7 @@ from catchsort.core.reasons import Reason
 from catchsort.core.types import Box, Direction, Frame, Image
 from catchsort.core.verdict import Verdict
 from catchsort.model.judge import Judge
-from catchsort.model.stored_view import as_stored
+from catchsort.model.views.stored_view import as_stored
 from catchsort.protocol.commands import Setup
 from catchsort.protocol.events import AnimalEvent, TableAnimal
 from catchsort.settings import Settings

@@ -5,9 +5,9 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
-from catchsort.core.clock import iso_time
 from catchsort.core.errors import CameraError, ModelError, SettingsError
 from catchsort.core.reasons import Reason
+from catchsort.core.system.clock import iso_time
 from catchsort.core.types import Frame
 from catchsort.model.judge import Judge
 from catchsort.pipeline import Job, Pipeline

@@ -9,7 +9,9 @@ from catchsort.core.types import Floats, Task
 from catchsort.core.verdict import PASS, Verdict
 from catchsort.model.calls import model_verdict
 from catchsort.model.judge import Judge
-from catchsort.model.lane_counts import (
+from catchsort.model.prediction import Prediction
+from catchsort.model.runtime import Model
+from catchsort.model.scores.lane_counts import (
     ClassLanes,
     LaneCounts,
     lane_counts,
@@ -17,10 +19,8 @@ from catchsort.model.lane_counts import (
     lanes_by_class,
     per_100,
 )
-from catchsort.model.metrics import Scores, score
-from catchsort.model.prediction import Prediction
-from catchsort.model.runtime import Model
-from catchsort.model.scoring import NO_LABEL, called_right, probabilities
+from catchsort.model.scores.metrics import Scores, score
+from catchsort.model.scores.scoring import NO_LABEL, called_right, probabilities
 from catchsort.model.spec import ModelSpec
 from catchsort_export.cases import Cases, one_per_animal
 from catchsort_export.run_folder import RunData

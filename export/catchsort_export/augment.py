@@ -5,9 +5,9 @@ import numpy as np
 
 from catchsort.core.pictures import shrink
 from catchsort.core.types import Floats, Image, View
-from catchsort.model.framing import Stencil, placement
-from catchsort.model.inputs import prepare
 from catchsort.model.spec import InputSpec
+from catchsort.model.views.framing import Stencil, placement
+from catchsort.model.views.inputs import prepare
 
 Random = np.random.Generator
 

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from catchsort.core.types import LABELS, Floats, Task, View
-from catchsort.model.inputs import prepare_all
-from catchsort.model.scoring import NO_LABEL
+from catchsort.model.scores.scoring import NO_LABEL
 from catchsort.model.spec import InputSpec
+from catchsort.model.views.inputs import prepare_all
 from catchsort_export.augment import varied_row
 
 MEASURING_ERROR = 0.02

@@ -57,7 +57,7 @@ def export(
     as_json: bool,
 ) -> None:
     """Write a run as one verified INT8 model file."""
-    from catchsort.core.process import tune_for_pictures
+    from catchsort.core.system.process import tune_for_pictures
     from catchsort_export import exporter
 
     tune_for_pictures()
@@ -70,8 +70,8 @@ def export(
 
 
 def _text(out: Path, target: "Target", figures: "Figures") -> str:
-    from catchsort.model.lane_counts import lane_table
-    from catchsort.model.metrics import score_table
+    from catchsort.model.scores.lane_counts import lane_table
+    from catchsort.model.scores.metrics import score_table
 
     kind = "{} of {} layers in INT8".format(*figures.layers) if figures.precision == "int8" else "float"
     lines = [

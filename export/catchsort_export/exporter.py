@@ -9,14 +9,14 @@ from typing import get_args
 import numpy as np
 import onnx
 
+from catchsort.core.disk.files import replacing
 from catchsort.core.errors import ModelError, SettingsError
-from catchsort.core.files import replacing
-from catchsort.core.threads import usable_cores
+from catchsort.core.system.threads import usable_cores
 from catchsort.core.types import Floats, Task
-from catchsort.model.inputs import pack_rows
 from catchsort.model.prediction import class_odds
 from catchsort.model.runtime import OPTIONAL_OUTPUTS, Model
 from catchsort.model.spec import FORMAT_VERSION, ModelSpec, Reference, Target
+from catchsort.model.views.inputs import pack_rows
 from catchsort_export.assessment import Assessment, assess
 from catchsort_export.graph import Graph
 from catchsort_export.int8.layers import find_layers

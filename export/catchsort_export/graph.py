@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import NodeProto, TensorProto, compose, helper, numpy_helper
 
-from catchsort.core.session import open_session
+from catchsort.core.system.session import open_session
 from catchsort.core.types import Floats
 from catchsort.model.spec import INPUT, InputSpec
 from catchsort_export.stamp import IR_VERSION, OPSET

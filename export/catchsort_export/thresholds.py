@@ -7,9 +7,9 @@ import numpy as np
 
 from catchsort.core.types import Floats, Task
 from catchsort.model.prediction import Prediction, class_odds
-from catchsort.model.quality import measure_quality
-from catchsort.model.scoring import NO_LABEL
+from catchsort.model.scores.scoring import NO_LABEL
 from catchsort.model.spec import CLUMP, OUTLIER, InputSpec, ModelSpec, QualitySpec
+from catchsort.model.views.quality import measure_quality
 from catchsort_export.cases import Cases
 from catchsort_export.unseen import Unseen
 

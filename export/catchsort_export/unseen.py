@@ -9,7 +9,7 @@ import numpy as np
 from catchsort.core.types import Floats, Task
 from catchsort.model.prediction import from_log_odds, log_odds
 from catchsort.model.runtime import Model
-from catchsort.model.scoring import NO_LABEL
+from catchsort.model.scores.scoring import NO_LABEL
 from catchsort.model.spec import GUARDS
 from catchsort_export.cases import Cases, flatten, one_per_animal, take, unflatten
 

@@ -9,7 +9,7 @@ import numpy as np
 from catchsort.core.types import LABELS, Floats, Task
 from catchsort.model.prediction import Prediction, class_odds, softmax
 from catchsort.model.runtime import Model
-from catchsort.model.scoring import NO_LABEL
+from catchsort.model.scores.scoring import NO_LABEL
 from catchsort.model.timing import seconds_each
 from catchsort_export.cases import Cases, take
 from catchsort_export.thresholds import SURE_CLASS

@@ -6,7 +6,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from catchsort.core.types import View
-from catchsort.model.stored_view import encode_view
+from catchsort.model.views.stored_view import encode_view
 from catchsort.protocol.photos import Photo
 from tests.support.browser import press
 from tests.support.dashboard import Talkers, ids, matched

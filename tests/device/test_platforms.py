@@ -13,8 +13,8 @@ from click.testing import CliRunner
 
 from catchsort import cli
 from catchsort.cameras import open_camera, sources
-from catchsort.core import session
 from catchsort.core.errors import CameraError
+from catchsort.core.system import session
 
 ROOT = Path(__file__).parents[2]
 OPEN_A_LANE = """

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from catchsort.core.session import open_session
+from catchsort.core.system.session import open_session
 from catchsort_export.convert import to_onnx
 from catchsort_export.graph import Graph
 from catchsort_export.int8.layers import find_layers

@@ -22,7 +22,7 @@ from gpiozero.pins.mock import MockFactory
 
 from catchsort.protocol.commands import ApplySetup, InstallModel, Setup
 from catchsort.settings import load_settings
-from catchsort.simulator.crayfish import draw_crayfish
+from catchsort.simulator.drawn.crayfish import draw_crayfish
 from catchsort.simulator.sprite import Sprite
 from tests.support.dashboard import Visitor, dashboard
 from tests.support.models import colour_model

@@ -4,9 +4,9 @@ import numpy as np
 import onnx.parser
 
 from catchsort.core.types import LABELS
-from catchsort.model.inputs import pack_rows
 from catchsort.model.runtime import Model
 from catchsort.model.spec import InputSpec, ModelSpec, Reference, TaskSpec
+from catchsort.model.views.inputs import pack_rows
 from catchsort_export.stamp import stamp
 
 COLOURS = ("blue", "green", "red")

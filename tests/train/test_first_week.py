@@ -5,7 +5,7 @@ import numpy as np
 import catchsort
 from catchsort.cameras.video import read_video
 from catchsort.model import DEMO_MODEL
-from catchsort.model.stored_view import encode_view
+from catchsort.model.views.stored_view import encode_view
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.recording import record
 from catchsort.simulator.scene import Scene

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from catchsort.model.metrics import per_animal, score
+from catchsort.model.scores.metrics import per_animal, score
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -9,10 +9,10 @@ from typing import Any
 
 from catchsort.core.errors import SettingsError
 from catchsort.core.spelling import suggestion
-from catchsort.core.threads import usable_cores
+from catchsort.core.system.threads import usable_cores
 from catchsort.core.types import Task
-from catchsort.model.metrics import Scores
 from catchsort.model.runtime import Model
+from catchsort.model.scores.metrics import Scores
 from catchsort_export.assessment import Assessment, assess
 from catchsort_export.progress import Progress, report, reporting_to
 from catchsort_export.run_folder import RunFolder

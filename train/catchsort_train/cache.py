@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from catchsort.core.files import replacing
+from catchsort.core.disk.files import replacing
 from catchsort.core.types import Floats
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from catchsort.data.samples import Sample
 from catchsort.model import DEMO_MODEL
-from catchsort.model.metrics import score_table
+from catchsort.model.scores.metrics import score_table
 from catchsort.model.spec import InputSpec
-from catchsort.simulator.crayfish import draw_crayfish
+from catchsort.simulator.drawn.crayfish import draw_crayfish
 from catchsort_export import export
 from catchsort_export.run_folder import RunFolder
 from catchsort_train.data.photos import prepare_views

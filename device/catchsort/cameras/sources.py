@@ -8,8 +8,8 @@ from pathlib import Path
 
 from catchsort.cameras.base import Camera, CameraSettings, Driver
 from catchsort.cameras.naming import without_secrets
+from catchsort.core.disk.paths import expand_home
 from catchsort.core.errors import CameraError
-from catchsort.core.paths import expand_home
 
 SOURCES = "picamera, usb, /dev/videoN, csi, rtsp://..., gst:PIPELINE, a video file or a folder"
 

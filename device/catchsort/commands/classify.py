@@ -29,7 +29,7 @@ def classify(model: Path, files: tuple[Path, ...], explain: bool, out: Path, as_
 
     A file that cannot be read is named, the others go on, and the exit status is 1.
     """
-    from catchsort.core.process import tune_for_pictures
+    from catchsort.core.system.process import tune_for_pictures
     from catchsort.model.classifier import Classifier
 
     tune_for_pictures()

@@ -38,8 +38,8 @@ def count(photos: tuple[Path, ...], out: Path, no_pictures: bool, as_json: bool,
     and the exit status is 1.
     """
     from catchsort.commands._pictures import save_picture
-    from catchsort.core.process import tune_for_pictures
-    from catchsort.core.threads import map_in_threads
+    from catchsort.core.system.process import tune_for_pictures
+    from catchsort.core.system.threads import map_in_threads
     from catchsort.model.judge import Judge
     from catchsort.trays import count_tray
 

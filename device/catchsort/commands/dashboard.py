@@ -30,7 +30,7 @@ def dashboard(
     import threading
 
     from catchsort.core.errors import CatchsortError
-    from catchsort.core.notify import notify
+    from catchsort.core.system.notify import notify
     from catchsort.dashboard.server import Dashboard
     from catchsort.protocol.mqtt import credential
     from catchsort.settings import default_state

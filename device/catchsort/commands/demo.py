@@ -35,7 +35,7 @@ def demo(scene: str, seconds: float | None, port: int | None, browser: bool, as_
     import webbrowser
 
     from catchsort.commands._lines import event_line, totals_line
-    from catchsort.core.process import own_the_process
+    from catchsort.core.system.process import own_the_process
     from catchsort.demo.broker import embedded_broker
     from catchsort.demo.station import LOT, demo_station, listening, paired_dashboard
     from catchsort.protocol.events import AnimalEvent

@@ -31,10 +31,10 @@ def evaluate(
 
     A photo that cannot be read is named and left out, and the exit status is 1.
     """
-    from catchsort.core.process import tune_for_pictures
+    from catchsort.core.system.process import tune_for_pictures
     from catchsort.model.classifier import Classifier
-    from catchsort.model.metrics import score_table
-    from catchsort.model.scoring import called_right, label_numbers, probabilities, score_levels
+    from catchsort.model.scores.metrics import score_table
+    from catchsort.model.scores.scoring import called_right, label_numbers, probabilities, score_levels
 
     tune_for_pictures()
     classifier = Classifier(model)
@@ -75,8 +75,8 @@ def _lanes(
     from dataclasses import asdict
 
     from catchsort.core.types import LABELS
-    from catchsort.model.lane_counts import lane_counts, lane_sentences, lane_table, lanes_by_class
-    from catchsort.model.scoring import class_columns, label_numbers
+    from catchsort.model.scores.lane_counts import lane_counts, lane_sentences, lane_table, lanes_by_class
+    from catchsort.model.scores.scoring import class_columns, label_numbers
 
     health = label_numbers(samples, "health", LABELS["health"])
     lanes = lane_counts(health.tolist(), [verdict.lane for verdict in verdicts])

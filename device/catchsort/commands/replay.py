@@ -35,7 +35,7 @@ def replay(video: Path, gate_log: Path | None, as_json: bool, **flags: Any) -> N
 
     from catchsort import api
     from catchsort.commands._lines import event_line, totals_line
-    from catchsort.core.process import tune_for_pictures
+    from catchsort.core.system.process import tune_for_pictures
     from catchsort.protocol.events import counted
 
     if gate_log and options.settings_from(**flags).gate is None:

@@ -40,7 +40,7 @@ def run(park: bool, as_json: bool, **flags: Any) -> None:
         return
 
     from catchsort.commands._lines import totals_line
-    from catchsort.core.process import own_the_process
+    from catchsort.core.system.process import own_the_process
     from catchsort.station.daemon import Station
 
     station = Station(settings)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from catchsort.core.database import is_damage, open_database
+from catchsort.core.disk.database import is_damage, open_database
 from catchsort.core.errors import StateError
 from catchsort.dashboard.schema import MIGRATIONS
 

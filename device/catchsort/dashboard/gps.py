@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, Field, ValidationError
 
 from catchsort.core.errors import SettingsError
-from catchsort.core.worker import Worker
+from catchsort.core.system.worker import Worker
 
 PORT = 2947
 FRESH_S = 30

@@ -11,8 +11,8 @@ from typing import Any
 from waitress import wasyncore
 from waitress.server import create_server
 
+from catchsort.core.disk.lock import sole_use
 from catchsort.core.errors import SettingsError
-from catchsort.core.lock import sole_use
 from catchsort.dashboard.services import Services
 from catchsort.dashboard.web.app import create_app
 from catchsort.dashboard.web.guard import Access, is_loopback

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from catchsort.core.clock import WallClock
+from catchsort.core.system.clock import WallClock
 from catchsort.doctor.finding import Finding
 from catchsort.settings import StorageSettings
 from catchsort.station.uplink.service import TEMPERATURE

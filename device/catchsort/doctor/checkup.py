@@ -4,9 +4,9 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator
 
-from catchsort.core.clock import WallClock
+from catchsort.core.disk.lock import sole_use
 from catchsort.core.errors import StateError
-from catchsort.core.lock import sole_use
+from catchsort.core.system.clock import WallClock
 from catchsort.core.types import Frame
 from catchsort.doctor.belt import BeltCheck
 from catchsort.doctor.board import check_clock, check_disk, check_power

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from catchsort.core.errors import PhotoError
-from catchsort.core.threads import map_in_threads
+from catchsort.core.system.threads import map_in_threads
 from catchsort.core.types import Image, Task, View
 from catchsort.core.verdict import Verdict
 from catchsort.data.samples import Sample
-from catchsort.model.inputs import animal_view, open_photo, photo_view
 from catchsort.model.judge import Judge
 from catchsort.model.runtime import Model
+from catchsort.model.views.inputs import animal_view, open_photo, photo_view
 from catchsort.vision.tray import holds_several
 
 Photo = str | os.PathLike[str] | Image | Sample

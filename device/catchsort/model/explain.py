@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from catchsort.core.types import Floats, Image, View
-from catchsort.model.framing import placement
 from catchsort.model.spec import InputSpec
+from catchsort.model.views.framing import placement
 
 GLOW = (255, 0, 255)
 """Magenta, which no animal is: a red tint would itself look like disease."""

@@ -8,9 +8,9 @@ from catchsort.core.reasons import Reason
 from catchsort.core.types import Floats, Task, View
 from catchsort.core.verdict import Call, Verdict
 from catchsort.model.calls import model_verdict
-from catchsort.model.inputs import prepare_all
-from catchsort.model.quality import measure_quality
 from catchsort.model.runtime import Model
+from catchsort.model.views.inputs import prepare_all
+from catchsort.model.views.quality import measure_quality
 
 _JUDGED = (None, Reason.DOUBTFUL, Reason.NO_MISS_RATE)
 

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
-from catchsort.core import session
+from catchsort.core.disk.versions import refuse_newer
 from catchsort.core.errors import ModelError, first_line
+from catchsort.core.system import session
 from catchsort.core.types import LABELS, Floats
-from catchsort.core.versions import refuse_newer
 from catchsort.model.checksum import has_checksum, has_zeroed_block
-from catchsort.model.framing import FRAMING_VERSION
-from catchsort.model.inputs import unpack_rows
 from catchsort.model.prediction import Prediction
-from catchsort.model.spec import FORMAT_VERSION, GUARDS, INPUT, METADATA_KEY, ModelSpec, output_name
+from catchsort.model.spec import FORMAT_VERSION, GUARDS, INPUT, METADATA_KEY, ModelSpec, is_taken, output_name
+from catchsort.model.views.framing import FRAMING_VERSION
+from catchsort.model.views.inputs import unpack_rows
 
 LARGEST_FILE = 1 << 30
 BATCH = 8
@@ -106,11 +106,8 @@ class Model:
             spec = ModelSpec.model_validate(fields)
         except (ValidationError, ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{self.path}: the model's metadata is damaged") from error
-        if further := spec.tasks.keys() - LABELS.keys():
-            from catchsort.protocol.events import AnimalEvent  # most models are spared the import
-
-            for task in further & AnimalEvent.model_fields.keys():
-                raise ModelError(f"{self.path}: its task {task!r} has the name of an event's field")
+        for task in filter(is_taken, spec.tasks.keys() - LABELS.keys()):
+            raise ModelError(f"{self.path}: its task {task!r} has the name of an event's field")
         for task, task_spec in spec.tasks.items():
             if task_spec.labels != LABELS.get(task, task_spec.labels):
                 raise ModelError(f"{self.path}: its {task} labels are {task_spec.labels}, not {LABELS[task]}")

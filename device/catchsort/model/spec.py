@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from catchsort.core.types import LABELS, Task
-from catchsort.model.framing import FRAMING_VERSION
+from catchsort.model.views.framing import FRAMING_VERSION
 
 METADATA_KEY = "catchsort"
 FORMAT_VERSION = 2
@@ -14,6 +14,11 @@ INPUT = "input"
 CLUMP, OUTLIER = GUARDS = "clump", "outlier"
 """Optional outputs: the probability that a view holds several animals, and that it holds something else."""
 TASK_NAME = r"^[a-z][a-z0-9_-]{0,31}$"
+TAKEN_NAMES = {
+    *("file", "line", "explanation", "model", "run", "recipe", "summary", "unreadable", "lanes", "by_class"),
+    *("picture", "number", "box", "animal", "chosen", "by_lot"),
+}
+"""A further task is a field of the commands' JSON, and a column of data sets, beside these."""
 MOST_CLASSES, LONGEST_CLASS = 100, 100
 ClassName = Annotated[str, Field(max_length=LONGEST_CLASS)]
 Target = Literal["pi4", "pi5", "jetson", "x86"]
@@ -96,6 +101,13 @@ class ModelSpec(Strict):
     target: Target | None = None
     demo: bool = False
     reference: Reference | None = None
+
+
+def is_taken(task: Task) -> bool:
+    """Whether a further task cannot have this name."""
+    from catchsort.protocol.events import AnimalEvent  # most models are spared the import
+
+    return task in AnimalEvent.model_fields or task in TAKEN_NAMES or task.endswith("_p")
 
 
 def output_name(task: Task) -> str:

@@ -11,7 +11,7 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from catchsort.core.worker import Worker
+from catchsort.core.system.worker import Worker
 from catchsort.protocol.mqtt import LARGEST_PAYLOAD, BrokerError, make_client
 from catchsort.settings import BrokerSettings
 

@@ -5,8 +5,8 @@ import re
 import secrets
 from pathlib import Path
 
+from catchsort.core.disk.files import write_whole
 from catchsort.core.errors import SettingsError
-from catchsort.core.files import write_whole
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from pydantic import (
     ValidationInfo,
 )
 
+from catchsort.core.disk.paths import expand_home
 from catchsort.core.errors import SettingsError
-from catchsort.core.paths import expand_home
 
 
 def _beside_settings(path: Path, info: ValidationInfo) -> Path:

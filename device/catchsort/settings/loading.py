@@ -8,8 +8,8 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from catchsort.core.disk.paths import expand_home
 from catchsort.core.errors import SettingsError, first_line
-from catchsort.core.paths import expand_home
 from catchsort.core.spelling import suggestion
 from catchsort.settings.station import Settings
 

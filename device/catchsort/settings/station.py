@@ -14,9 +14,9 @@ from pydantic import (
 )
 
 from catchsort.cameras import CameraSettings
+from catchsort.core.disk.versions import refuse_newer
 from catchsort.core.types import SceneKind
 from catchsort.core.verdict import CHECK, PASS, REJECT
-from catchsort.core.versions import refuse_newer
 from catchsort.settings.base import File, Name, Table, one_or_more
 from catchsort.settings.belt import BeltSettings
 from catchsort.settings.broker import BrokerSettings

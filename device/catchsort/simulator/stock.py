@@ -12,7 +12,7 @@ from catchsort.core.types import LABELS, View
 from catchsort.data.datasets import Sample
 from catchsort.data.photos import read_photo
 from catchsort.data.regions import read_region
-from catchsort.simulator.crayfish import draw_crayfish
+from catchsort.simulator.drawn.crayfish import draw_crayfish
 
 log = logging.getLogger(__name__)
 

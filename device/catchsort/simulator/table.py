@@ -11,7 +11,7 @@ import numpy as np
 
 from catchsort.core.types import Frame, Image, View
 from catchsort.simulator.backdrop import Backdrop
-from catchsort.simulator.hand import draw_hand
+from catchsort.simulator.drawn.hand import draw_hand
 from catchsort.simulator.scene import Scene
 from catchsort.simulator.sprite import Sprite
 from catchsort.simulator.stock import REACH, Photos, Specimen, drawn

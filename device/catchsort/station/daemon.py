@@ -7,12 +7,12 @@ from typing import Any
 
 from catchsort.cameras import Camera, open_camera
 from catchsort.cameras.video import VideoCamera
-from catchsort.core.clock import WallClock
+from catchsort.core.disk.lock import sole_use
 from catchsort.core.errors import CatchsortError, SettingsError
-from catchsort.core.lock import sole_use
-from catchsort.core.notify import notify
+from catchsort.core.system.clock import WallClock
+from catchsort.core.system.notify import notify
+from catchsort.core.system.worker import Worker
 from catchsort.core.types import Frame
-from catchsort.core.worker import Worker
 from catchsort.pipeline import Pipeline
 from catchsort.protocol.events import Status, TableAnimal
 from catchsort.protocol.pairing import station_key

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from catchsort.core.errors import GateError
 from catchsort.core.reasons import Reason
-from catchsort.core.worker import Worker
+from catchsort.core.system.worker import Worker
 from catchsort.sorting.outputs.base import TEST_S, Lanes, Outputs
 from catchsort.sorting.sorter import Sorter
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from catchsort.core.reasons import Reason
-from catchsort.core.worker import Worker
+from catchsort.core.system.worker import Worker
 from catchsort.model.judge import Judge
 from catchsort.pipeline import Job, Pipeline
 from catchsort.station.foreign import ForeignShare

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from catchsort.core.session import open_session
-from catchsort.core.threads import usable_cores
+from catchsort.core.system.session import open_session
+from catchsort.core.system.threads import usable_cores
 from catchsort.core.types import Floats
 from catchsort.model.spec import INPUT
 from catchsort_export.graph import Graph, attribute

@@ -1,4 +1,4 @@
-from catchsort.core.clock import WallClock
+from catchsort.core.system.clock import WallClock
 
 NOW = 1_798_870_504.12
 

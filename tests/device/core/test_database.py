@@ -3,7 +3,7 @@ import sqlite3
 
 import pytest
 
-from catchsort.core.database import is_damage, is_full, is_locked, open_database
+from catchsort.core.disk.database import is_damage, is_full, is_locked, open_database
 from catchsort.core.errors import StateError
 
 FIRST = """

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from catchsort.core.disk.files import replacing, write_whole
+from catchsort.core.disk.lock import sole_use
 from catchsort.core.errors import StateError
-from catchsort.core.files import replacing, write_whole
-from catchsort.core.lock import sole_use
 
 
 def test_no_file_is_renamed_while_it_is_open(tmp_path, monkeypatch):

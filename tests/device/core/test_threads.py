@@ -1,7 +1,7 @@
 import itertools
 import time
 
-from catchsort.core.threads import AHEAD, MOST_THREADS, map_in_threads
+from catchsort.core.system.threads import AHEAD, MOST_THREADS, map_in_threads
 
 
 def test_results_keep_their_order_however_long_each_takes():

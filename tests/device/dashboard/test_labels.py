@@ -10,7 +10,7 @@ import pytest
 from catchsort.core.types import View
 from catchsort.dashboard import photos
 from catchsort.data.datasets import read_datasets
-from catchsort.model.stored_view import encode_view
+from catchsort.model.views.stored_view import encode_view
 from catchsort.protocol.photos import Photo, chosen
 from tests.support.dashboard import DOUBTFUL, NO_MODEL, SICK, Visitor, ids, jpeg, matched
 from tests.support.mosquitto import Listener, wait_for

@@ -3,7 +3,7 @@ import socket
 import pytest
 from gpiozero.pins.mock import MockFactory
 
-from catchsort.core.clock import WallClock
+from catchsort.core.system.clock import WallClock
 from catchsort.doctor import broker as broker_check
 from catchsort.doctor import sorting
 from catchsort.doctor.board import check_clock, check_disk, check_power

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from catchsort import settings
 from catchsort.cameras.video import read_video
 from catchsort.cli import main
-from catchsort.core.lock import sole_use
+from catchsort.core.disk.lock import sole_use
 from catchsort.doctor import camera, checkup
 from catchsort.protocol.pairing import show_code, station_key
 from catchsort.simulator.belt import Belt

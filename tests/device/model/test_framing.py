@@ -7,7 +7,7 @@ import pytest
 from catchsort.core.pictures import shrink
 from catchsort.core.types import View
 from catchsort.data.photos import find_photos, read_photo
-from catchsort.model.framing import backdrop, frame_view, frame_views, placement
+from catchsort.model.views.framing import backdrop, frame_view, frame_views, placement
 from catchsort.vision.segment.photo import cut_out
 from tests.support.animals import RED, animal
 

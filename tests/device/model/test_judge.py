@@ -8,7 +8,7 @@ from catchsort.model import DEMO_MODEL
 from catchsort.model.calls import decide
 from catchsort.model.judge import Judge
 from catchsort.model.spec import TaskSpec
-from catchsort.simulator.crayfish import draw_crayfish
+from catchsort.simulator.drawn.crayfish import draw_crayfish
 from tests.support.animals import BLUE, GREEN, RED, animal
 from tests.support.models import colour_model
 

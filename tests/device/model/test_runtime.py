@@ -6,12 +6,12 @@ import numpy as np
 import onnx
 import pytest
 
-from catchsort.core import session
 from catchsort.core.errors import ModelError
+from catchsort.core.system import session
 from catchsort.model import DEMO_MODEL
-from catchsort.model.inputs import unpack_rows
 from catchsort.model.runtime import Model
 from catchsort.model.spec import TaskSpec
+from catchsort.model.views.inputs import unpack_rows
 from catchsort_export.stamp import stamp
 from tests.support.models import colour_model
 from tests.support.released import released_copy

@@ -4,9 +4,9 @@ import PIL.Image
 import pytest
 
 from catchsort.core.types import View
-from catchsort.model.inputs import photo_view, prepare
 from catchsort.model.spec import InputSpec
-from catchsort.model.stored_view import as_stored, encode_view, stored_outline
+from catchsort.model.views.inputs import photo_view, prepare
+from catchsort.model.views.stored_view import as_stored, encode_view, stored_outline
 from tests.support.animals import animal
 
 GREY = (128, 128, 128)

@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 from skimage.feature import graycomatrix, graycoprops
 
-from catchsort.model import texture
-from catchsort.model.texture import (
+from catchsort.model.views import texture
+from catchsort.model.views.texture import (
     FEATURES,
     infected_cluster,
     rayleigh_clahe,

@@ -9,7 +9,7 @@ from catchsort.cameras.video import read_video
 from catchsort.cli import main
 from catchsort.core.animal import Animal
 from catchsort.simulator.belt import Belt
-from catchsort.simulator.crayfish import draw_crayfish
+from catchsort.simulator.drawn.crayfish import draw_crayfish
 from catchsort.simulator.scene import Scene
 from catchsort.simulator.scoring import score
 from tests.support.belts import small_belt

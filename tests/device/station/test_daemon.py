@@ -10,7 +10,6 @@ import time
 import pytest
 from gpiozero.pins.mock import MockFactory
 
-from catchsort.core.clock import WallClock
 from catchsort.core.errors import (
     CameraError,
     CatchsortError,
@@ -20,6 +19,7 @@ from catchsort.core.errors import (
     StateError,
 )
 from catchsort.core.reasons import Reason
+from catchsort.core.system.clock import WallClock
 from catchsort.model.judge import Judge
 from catchsort.protocol.commands import Setup
 from catchsort.station import judging

@@ -4,7 +4,7 @@ import numpy as np
 from catchsort.core.types import View
 from catchsort.model.explain import draw_evidence
 from catchsort.model.spec import InputSpec
-from catchsort.model.stored_view import encode_view
+from catchsort.model.views.stored_view import encode_view
 from catchsort.protocol.photos import chosen
 from catchsort.settings import StorageSettings
 from catchsort.sorting.record import Record

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from catchsort.core.animal import Animal, Measurements
 from catchsort.core.types import View
 from catchsort.settings import WeightSettings
-from catchsort.simulator.crab import draw_crab
-from catchsort.simulator.crayfish import draw_crayfish
+from catchsort.simulator.drawn.crab import draw_crab
+from catchsort.simulator.drawn.crayfish import draw_crayfish
 from catchsort.vision.measure.sharpen import sharpened
 from catchsort.vision.measure.size import measure, measure_view
 

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from catchsort.cli import main
 from catchsort.core.types import Frame
-from catchsort.simulator.crab import draw_crab
-from catchsort.simulator.crayfish import draw_crayfish
+from catchsort.simulator.drawn.crab import draw_crab
+from catchsort.simulator.drawn.crayfish import draw_crayfish
 from catchsort.simulator.sprite import Sprite
 from catchsort.vision.measure.size import measure
 from catchsort.vision.table.counter import TableCounter

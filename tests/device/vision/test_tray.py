@@ -10,7 +10,7 @@ from catchsort.cli import main
 from catchsort.core.types import View
 from catchsort.data.photos import read_photo
 from catchsort.model import DEMO_MODEL
-from catchsort.simulator.crayfish import draw_crayfish
+from catchsort.simulator.drawn.crayfish import draw_crayfish
 from catchsort.simulator.sprite import Sprite
 from catchsort.vision.segment.parting import part
 from catchsort.vision.tray import find_animals, holds_several

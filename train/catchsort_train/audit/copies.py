@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from catchsort.core.threads import map_in_threads
+from catchsort.core.system.threads import map_in_threads
 from catchsort.core.types import Floats, Image
 from catchsort_train.audit.fingerprints import MIRROR, Fingerprint
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from catchsort.core.errors import DataError, PhotoError
-from catchsort.core.threads import map_in_threads
+from catchsort.core.system.threads import map_in_threads
 from catchsort.core.types import Floats, Image
 from catchsort.data.photos import read_photo_and_size
 

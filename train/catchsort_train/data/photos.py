@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from catchsort.core.errors import DataError, PhotoError
-from catchsort.core.threads import map_in_threads
+from catchsort.core.system.threads import map_in_threads
 from catchsort.core.types import LABELS, Task, View
 from catchsort.data.samples import Sample
-from catchsort.model.inputs import photo_view
-from catchsort.model.scoring import class_columns
+from catchsort.model.scores.scoring import class_columns
 from catchsort.model.spec import InputSpec
+from catchsort.model.views.inputs import photo_view
 from catchsort_export.cases import Cases
 from catchsort_export.progress import report
 from catchsort_train.audit.findings import Findings, audit_samples

@@ -11,13 +11,13 @@ import numpy as np
 import onnx
 
 from catchsort.core.errors import DataError
-from catchsort.core.threads import usable_cores
+from catchsort.core.system.threads import usable_cores
 from catchsort.core.types import Floats, Task
 from catchsort.data.datasets import write_dataset
 from catchsort.data.samples import Sample
 from catchsort.data.tables import write_table
 from catchsort.model.runtime import Model
-from catchsort.model.scoring import NO_LABEL
+from catchsort.model.scores.scoring import NO_LABEL
 from catchsort.model.spec import InputSpec, ModelSpec, TaskSpec
 from catchsort_export.cases import Cases
 from catchsort_export.stamp import stamp

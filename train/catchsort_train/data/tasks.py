@@ -12,9 +12,8 @@ from catchsort.core.types import LABELS, Floats, Task
 from catchsort.data.datasets import task_classes
 from catchsort.data.samples import Sample
 from catchsort.data.tables import name_key
-from catchsort.model.scoring import NO_LABEL, class_columns, label_numbers, shows, view_name
-from catchsort.model.spec import LONGEST_CLASS, MOST_CLASSES, TASK_NAME
-from catchsort.protocol.events import AnimalEvent
+from catchsort.model.scores.scoring import NO_LABEL, class_columns, label_numbers, shows, view_name
+from catchsort.model.spec import LONGEST_CLASS, MOST_CLASSES, TASK_NAME, is_taken
 
 log = logging.getLogger(__name__)
 
@@ -23,20 +22,6 @@ Tasks = dict[Task, tuple[str, ...]]
 
 SEX_VIEWS = ("underside", "ventral", "belly")
 BOOKKEEPING = {"animal", "station", "lot", "chosen", "by_lot", "view", "folder"}
-TAKEN_NAMES = {*AnimalEvent.model_fields, *BOOKKEEPING - {"view", "folder"}}
-TAKEN_NAMES |= {
-    "file",
-    "line",
-    "explanation",
-    "model",
-    "run",
-    "recipe",
-    "summary",
-    "unreadable",
-    "lanes",
-    "by_class",
-}
-"""A task's name is a field of events and of the commands' JSON, beside these."""
 PLACES = re.compile("tank|pond|cage|farm|site|lake|batch|date|day|year|season|camera|source|split")
 """A column of where or when would teach the very shortcut that training must not take."""
 LEAST_AID_ANIMALS, AID_PURITY = 5, 0.95
@@ -50,7 +35,7 @@ def task_name(column: str) -> Task:
             f"--task {column!r}: a task's name has up to 32 of a-z, 0-9, - and _, and starts with a letter; "
             "rename the column"
         )
-    if name not in LABELS and (name in TAKEN_NAMES or name.endswith("_p")):
+    if name not in LABELS and is_taken(name):
         raise SettingsError(f"--task {column!r}: events use that name for something else; rename the column")
     return name
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from catchsort.core.types import Floats, Image, View
-from catchsort.simulator.hand import draw_hand
+from catchsort.simulator.drawn.hand import draw_hand
 from catchsort.vision.table.network import guess_table, network_input
 from catchsort_train.hands.stock import animal_kinds
 from catchsort_train.parting.drawn import colour, noise

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from catchsort.core.types import Image, View
-from catchsort.simulator.crab import draw_crab
+from catchsort.simulator.drawn.crab import draw_crab
 from catchsort_train.parting import photos
 from catchsort_train.parting.drawn import colour, draw_kind
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from catchsort.core.types import LABELS, Floats
-from catchsort.model.scoring import NO_LABEL
+from catchsort.model.scores.scoring import NO_LABEL
 from catchsort.model.spec import CLUMP, OUTLIER, output_name
 from catchsort_train.data.prepared import Prepared
 from catchsort_train.network.lessons import COMPOSED_SHARES, Lessons

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from catchsort.core.types import Floats
-from catchsort.model.scoring import NO_LABEL
+from catchsort.model.scores.scoring import NO_LABEL
 from catchsort.model.spec import output_name
 from catchsort_export.convert import to_onnx
 from catchsort_export.progress import part

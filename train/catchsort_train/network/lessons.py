@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from catchsort.core.threads import map_in_threads
+from catchsort.core.system.threads import map_in_threads
 from catchsort.core.types import Floats, View
-from catchsort.model.inputs import prepare
 from catchsort.model.spec import CLUMP, GUARDS, OUTLIER
+from catchsort.model.views.inputs import prepare
 from catchsort_export.augment import varied_row
 from catchsort_export.progress import report
 from catchsort_train.data.prepared import LOOKS, Prepared

@@ -10,8 +10,8 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
+from catchsort.core.disk.files import replacing
 from catchsort.core.errors import ModelError
-from catchsort.core.files import replacing
 from catchsort_export.progress import report
 from catchsort_train.network.batches import Batches, excess_loss
 from catchsort_train.network.classifier import Classifier

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from catchsort.core.types import Floats, Image, View
-from catchsort.model.inputs import prepare
 from catchsort.model.spec import InputSpec
+from catchsort.model.views.inputs import prepare
 from catchsort_export.augment import varied_row
 from catchsort_train.data.prepared import Prepared
 from catchsort_train.network.recipe import NetworkRecipe

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from catchsort.core.threads import map_in_threads, usable_cores
+from catchsort.core.system.threads import map_in_threads, usable_cores
 from catchsort.core.types import Floats
-from catchsort.model import texture
-from catchsort.model.inputs import prepare
 from catchsort.model.spec import InputSpec
+from catchsort.model.views import texture
+from catchsort.model.views.inputs import prepare
 from catchsort_export.cases import take
 from catchsort_export.graph import Graph, run_graph
 from catchsort_train.cache import cached, fingerprint

@@ -13,7 +13,7 @@ from catchsort.core.types import LABELS, Floats
 from catchsort.data.datasets import COLUMNS
 from catchsort.data.measurements import labelled_rows, open_table
 from catchsort.data.tables import name_key
-from catchsort.model.scoring import class_columns, label_numbers
+from catchsort.model.scores.scoring import class_columns, label_numbers
 from catchsort.model.spec import InputSpec
 from catchsort_export.cases import Cases, take
 from catchsort_export.graph import Graph

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from catchsort.core.types import Floats, Image, View
-from catchsort.simulator.crayfish import draw_crayfish
+from catchsort.simulator.drawn.crayfish import draw_crayfish
 
 SIDE = 144
 _ALONG = np.linspace(0, 1, 40)

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import stats
 
 from catchsort.core.types import Floats
-from catchsort.model.metrics import METRICS, animal_rows, per_animal, score
 from catchsort.model.prediction import likeliest
+from catchsort.model.scores.metrics import METRICS, animal_rows, per_animal, score
 
 RESAMPLES = 1000
 SIGNIFICANCE = 0.05

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from catchsort.core.types import Task
-from catchsort.model.metrics import Scores, score
 from catchsort.model.prediction import likeliest
-from catchsort.model.scoring import NO_LABEL
+from catchsort.model.scores.metrics import Scores, score
+from catchsort.model.scores.scoring import NO_LABEL
 from catchsort_export.assessment import Assessment
 from catchsort_export.thresholds import SURE
 from catchsort_train.report.statistics import PairTest, Predictions, compare_pairs, intervals

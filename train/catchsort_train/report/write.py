@@ -6,7 +6,7 @@ from dataclasses import asdict, fields
 from pathlib import Path
 
 import catchsort
-from catchsort.model.metrics import METRICS, count_of
+from catchsort.model.scores.metrics import METRICS, count_of
 from catchsort_export.assessment import Assessment
 from catchsort_train.page import write_page
 from catchsort_train.report.plots import roc_plot, trade_plot

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from catchsort.core.disk.files import replacing
 from catchsort.core.errors import SettingsError
-from catchsort.core.files import replacing
-from catchsort.core.threads import usable_cores
+from catchsort.core.system.threads import usable_cores
 from catchsort.core.types import Floats
 from catchsort.model.prediction import Prediction
 from catchsort.model.runtime import Model
-from catchsort.model.scoring import NO_LABEL
+from catchsort.model.scores.scoring import NO_LABEL
 from catchsort_export.cases import Cases
 from catchsort_export.progress import part
 from catchsort_export.run_folder import Part, RunFolder

@@ -10,9 +10,9 @@ import numpy as np
 from catchsort.core.types import Floats, Task
 from catchsort.data.samples import Sample
 from catchsort.data.tables import write_table
-from catchsort.model.metrics import Scores
 from catchsort.model.prediction import class_odds, likeliest, softmax
-from catchsort.model.scoring import NO_LABEL, score_levels
+from catchsort.model.scores.metrics import Scores
+from catchsort.model.scores.scoring import NO_LABEL, score_levels
 from catchsort.model.spec import TaskSpec
 from catchsort_train.data.prepared import Prepared
 from catchsort_train.data.tasks import for_scoring, visible_labels

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from catchsort.core.process import tune_for_pictures
+from catchsort.core.system.process import tune_for_pictures
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from catchsort.core.clock import iso_time
+from catchsort.core.disk.files import write_whole
 from catchsort.core.errors import SettingsError
-from catchsort.core.files import write_whole
-from catchsort.core.worker import Worker
+from catchsort.core.system.clock import iso_time
+from catchsort.core.system.worker import Worker
 from catchsort.dashboard.database import Database
 from catchsort.dashboard.photos import Photos
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from catchsort.core.disk.files import write_whole
+from catchsort.core.disk.versions import refuse_newer
 from catchsort.core.errors import SettingsError
-from catchsort.core.files import write_whole
-from catchsort.core.versions import refuse_newer
 from catchsort.protocol.pairing import stored_key
 
 FORMAT = 1

@@ -8,7 +8,7 @@ import numpy as np
 import simplejpeg
 
 from catchsort.core.types import LABELS
-from catchsort.model.stored_view import read_outline
+from catchsort.model.views.stored_view import read_outline
 
 CATEGORIES = (*LABELS["health"], "animal")
 """An annotation has one category, so that is its health. Every label is also among its attributes."""

@@ -10,14 +10,11 @@ from catchsort.core.types import LABELS, Task
 from catchsort.core.verdict import UNKNOWN
 from catchsort.dashboard.database import Database, fold
 from catchsort.dashboard.names import clean_name
-from catchsort.model.spec import LONGEST_CLASS, MOST_CLASSES, TASK_NAME
-from catchsort.protocol.events import AnimalEvent
+from catchsort.model.spec import LONGEST_CLASS, MOST_CLASSES, TASK_NAME, is_taken
 
 UNSURE = "unsure"
 """Looked at and left without a label. It leaves the queue and stays out of the data set."""
 MOST_TASKS = 20
-_TAKEN = {*AnimalEvent.model_fields, "file", "animal", "chosen", "by_lot", "model", "run", "line", "summary"}
-"""A task becomes a field of events and of commands' output, and a column of the data set."""
 
 
 class Tasks:
@@ -63,7 +60,7 @@ class Tasks:
 
 
 def is_task_name(name: str) -> bool:
-    return bool(re.fullmatch(TASK_NAME, name)) and name not in _TAKEN and not name.endswith("_p")
+    return bool(re.fullmatch(TASK_NAME, name)) and not is_taken(name)
 
 
 def note_declared(db: sqlite3.Connection, declared: Mapping[Task, Sequence[str]]) -> None:

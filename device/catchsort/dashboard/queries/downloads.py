@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from catchsort.core.clock import iso_time
+from catchsort.core.system.clock import iso_time
 from catchsort.core.types import LABELS, Task
 from catchsort.core.verdict import LANES, UNKNOWN
 from catchsort.dashboard.database import Database

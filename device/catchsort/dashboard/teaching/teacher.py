@@ -13,8 +13,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from catchsort.core.disk.files import settle, write_whole
 from catchsort.core.errors import CatchsortError, DataError
-from catchsort.core.files import settle, write_whole
 from catchsort.core.types import LABELS, Task
 from catchsort.dashboard.labelling.dataset import Dataset, Example
 from catchsort.dashboard.labelling.suspects import Suspects

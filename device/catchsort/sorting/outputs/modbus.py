@@ -10,7 +10,7 @@ from pymodbus.client import ModbusTcpClient
 from pymodbus.exceptions import ModbusException
 
 from catchsort.core.errors import GateError
-from catchsort.core.worker import Worker
+from catchsort.core.system.worker import Worker
 from catchsort.settings import GateSettings
 from catchsort.settings.gate import numbers
 from catchsort.sorting.outputs.base import Lanes

@@ -7,9 +7,9 @@ from collections.abc import Collection
 
 from pydantic import BaseModel
 
+from catchsort.core.disk.files import write_whole
+from catchsort.core.disk.versions import refuse_newer
 from catchsort.core.errors import CameraError, StateError
-from catchsort.core.files import write_whole
-from catchsort.core.versions import refuse_newer
 from catchsort.protocol.commands import SETUP_FIELDS, Setup
 from catchsort.settings import Settings
 from catchsort.station.remote.fitting import IN_PIXELS, Fitted, Picture, fit

@@ -3,7 +3,7 @@
 import logging
 from collections import deque
 
-from catchsort.core.worker import Worker
+from catchsort.core.system.worker import Worker
 from catchsort.protocol.commands import CHUNK_BYTES
 from catchsort.protocol.link import Link
 from catchsort.protocol.signing import seal

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from catchsort.core.disk.versions import refuse_newer
 from catchsort.core.errors import ModelError
-from catchsort.core.versions import refuse_newer
 from catchsort.protocol.commands import ModelInfo
 
 log = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
+from catchsort.core.disk.files import write_whole
 from catchsort.core.errors import CatchsortError, ModelError
-from catchsort.core.files import write_whole
-from catchsort.core.session import has_gpu
+from catchsort.core.system.session import has_gpu
 from catchsort.model.judge import Judge
 from catchsort.model.spec import Target
 from catchsort.model.timing import seconds_per_view

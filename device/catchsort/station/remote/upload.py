@@ -6,8 +6,8 @@ import hashlib
 import shutil
 from pathlib import Path
 
+from catchsort.core.disk.files import settle
 from catchsort.core.errors import ModelError
-from catchsort.core.files import settle
 from catchsort.protocol.commands import SendChunk
 
 SPARE_BYTES = 50 * 2**20

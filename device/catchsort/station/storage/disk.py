@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from catchsort.core.database import is_damage, is_full, set_aside
+from catchsort.core.disk.database import is_damage, is_full, set_aside
 from catchsort.core.errors import first_line
 from catchsort.settings import StorageSettings
 from catchsort.station.storage.event_log import FILE, EventLog

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from catchsort.core.database import is_damage, open_database
+from catchsort.core.disk.database import is_damage, open_database
 from catchsort.protocol.events import AnimalEvent, Totals, counted, new_stream
 from catchsort.protocol.limits import MOST_WARNINGS
 from catchsort.station.storage.progress import Delivery, Lineage, Progress

@@ -11,12 +11,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from catchsort.core.database import is_damage, open_database, set_aside
+from catchsort.core.disk.database import is_damage, open_database, set_aside
 from catchsort.core.pictures import shrink
 from catchsort.core.types import Image, View
 from catchsort.model.explain import draw_evidence
 from catchsort.model.spec import InputSpec
-from catchsort.model.stored_view import encode_view
+from catchsort.model.views.stored_view import encode_view
 from catchsort.protocol.photos import FOR_REVIEW, REJECTED, Photo, chosen, worth
 from catchsort.settings import StorageSettings
 from catchsort.sorting.record import Record

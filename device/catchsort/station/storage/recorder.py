@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from catchsort.core.database import is_locked
-from catchsort.core.worker import Worker
+from catchsort.core.disk.database import is_locked
+from catchsort.core.system.worker import Worker
 from catchsort.protocol.photos import REJECTED, worth
 from catchsort.settings import StorageSettings
 from catchsort.sorting.record import Record

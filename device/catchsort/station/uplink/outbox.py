@@ -4,7 +4,7 @@ import sqlite3
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
-from catchsort.core.worker import Worker
+from catchsort.core.system.worker import Worker
 from catchsort.protocol.link import Answer, Link
 from catchsort.protocol.mqtt import BrokerError
 from catchsort.protocol.topics import topic

@@ -5,9 +5,9 @@ import sqlite3
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from catchsort.core.database import is_damage
+from catchsort.core.disk.database import is_damage
 from catchsort.core.errors import StateError
-from catchsort.core.worker import Worker
+from catchsort.core.system.worker import Worker
 from catchsort.protocol.link import Answer, Link
 from catchsort.protocol.photos import Photo
 from catchsort.protocol.topics import topic

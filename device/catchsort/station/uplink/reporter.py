@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import wait
 
-from catchsort.core.notify import notify
-from catchsort.core.worker import Worker
+from catchsort.core.system.notify import notify
+from catchsort.core.system.worker import Worker
 from catchsort.protocol.events import VITAL_SIGNS, Status, Totals
 from catchsort.protocol.limits import LONGEST_REASON
 from catchsort.protocol.link import Answer, Link

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from pydantic import ValidationError
 
-from catchsort.core.worker import Worker
+from catchsort.core.system.worker import Worker
 from catchsort.protocol.history import MAX_RESENT, History, SeqRange
 from catchsort.protocol.link import TOO_LARGE, Link
 from catchsort.protocol.mqtt import BrokerError

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from catchsort import __version__
-from catchsort.core.worker import Worker
+from catchsort.core.system.worker import Worker
 from catchsort.protocol.events import Status, Totals
 from catchsort.protocol.limits import LONGEST_REASON
 from catchsort.protocol.link import Link

@@ -76,6 +76,6 @@ def _run(pixels: Floats) -> tuple[Maps, float]:
 
 @cache
 def _session() -> "InferenceSession":
-    from catchsort.core.session import open_session
+    from catchsort.core.system.session import open_session
 
     return open_session(NETWORK.read_bytes())

@@ -57,6 +57,6 @@ def look(picture: Image, table: Image) -> Maps:
 
 @cache
 def _session() -> "InferenceSession":
-    from catchsort.core.session import open_session
+    from catchsort.core.system.session import open_session
 
     return open_session(NETWORK.read_bytes())

@@ -19,8 +19,8 @@ from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
 from werkzeug.urls import iri_to_uri
 
+from catchsort.core.disk.files import write_whole
 from catchsort.core.errors import SettingsError
-from catchsort.core.files import write_whole
 from catchsort.dashboard.web.guard.logins import LIFETIME_S, Logins
 from catchsort.dashboard.web.guard.taps import CLOCK_HEADER, clock
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from catchsort.core.disk.files import write_whole
 from catchsort.core.errors import SettingsError
-from catchsort.core.files import write_whole
 from catchsort.protocol.mqtt import read_secret
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 from flask import Blueprint, abort, redirect, render_template, send_file, url_for
 from flask.typing import ResponseReturnValue
 
-from catchsort.core.files import write_whole
+from catchsort.core.disk.files import write_whole
 from catchsort.dashboard.fleet import Station
 from catchsort.dashboard.teaching.first_week import WANTED, Step, first_week
 from catchsort.dashboard.teaching.teacher import Taught, models_of

@@ -7,8 +7,8 @@ import numpy as np
 
 from catchsort.core.reasons import Reason
 from catchsort.core.types import Image, View
-from catchsort.model.framing import backdrop
 from catchsort.model.spec import QualitySpec
+from catchsort.model.views.framing import backdrop
 
 BLOWN_OUT = 250
 _EDGE = np.ones((5, 5), np.uint8)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from catchsort.core.types import Floats, View
-from catchsort.simulator.drawing import Part, limb, mottle, paint
+from catchsort.simulator.drawn.drawing import Part, limb, mottle, paint
 
 _PALEST, _DARKEST = np.array([185, 200, 240]), np.array([32, 48, 78])
 _GLOVES = np.array(

@@ -14,9 +14,9 @@ from catchsort.core.pictures import shrink
 from catchsort.core.types import Floats, View
 from catchsort.data.photos import read_photo
 from catchsort.data.regions import Region, read_region
-from catchsort.model.framing import frame_view, frame_views, frame_whole
 from catchsort.model.spec import InputSpec
-from catchsort.model.stored_view import stored_outline
+from catchsort.model.views.framing import frame_view, frame_views, frame_whole
+from catchsort.model.views.stored_view import stored_outline
 from catchsort.vision.segment.photo import cut_out
 
 DECODE_SIDE = 512
@@ -49,7 +49,7 @@ def prepare(view: View, spec: InputSpec) -> Floats:
     if spec.kind == "measurements":
         raise ModelError("this model takes a table of measurements, not pictures")
     if spec.kind == "texture":
-        from catchsort.model.texture import texture_features
+        from catchsort.model.views.texture import texture_features
 
         mask = view.mask if spec.framing == "animal" else None
         return np.asarray(texture_features(view.image, mask), np.float32)

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from catchsort.core.versions import refuse_newer
+from catchsort.core.disk.versions import refuse_newer
 
 Migration = str | Callable[[sqlite3.Connection], None]
 """An SQL script, or a function that neither commits nor calls `executescript`."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from catchsort.core.types import LABELS, Floats
 from catchsort.core.verdict import CHECK, LANES, PASS, REJECT, Verdict
-from catchsort.model.scoring import NO_LABEL
+from catchsort.model.scores.scoring import NO_LABEL
 
 LaneCounts = dict[str, dict[str, int]]
 """For `healthy` and for `sick`, how many went to each lane."""

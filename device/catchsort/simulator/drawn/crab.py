@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from catchsort.core.types import Floats, View
-from catchsort.simulator.drawing import Part, limb, mottle, paint
+from catchsort.simulator.drawn.drawing import Part, limb, mottle, paint
 
 _SHELLS = np.array([(45, 85, 160), (50, 92, 90), (120, 100, 70), (40, 55, 70), (60, 120, 200)], np.float32)
 _AROUND = np.exp(2j * np.pi * np.arange(120) / 120)

@@ -8,7 +8,7 @@ from catchsort.core.types import Floats, Task
 from catchsort.core.verdict import Verdict
 from catchsort.data.samples import Sample
 from catchsort.model.calls import ClassCall
-from catchsort.model.metrics import Scores, per_animal, score
+from catchsort.model.scores.metrics import Scores, per_animal, score
 from catchsort.model.spec import TaskSpec
 
 NO_LABEL = -1

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from catchsort.core.types import Floats, View
-from catchsort.simulator.drawing import Part, fixed_points, limb, mottle, paint
+from catchsort.simulator.drawn.drawing import Part, fixed_points, limb, mottle, paint
 
 _SPINE = np.linspace(0.0, 1.0, 101)
 """Stations from the tip of the head to the end of the tail. All sizes here are in body lengths."""

@@ -1,0 +1,1 @@
+"""Files and databases that outlive a power cut and an upgrade."""

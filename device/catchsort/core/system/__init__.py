@@ -1,0 +1,1 @@
+"""The clock, threads, the process and onnxruntime."""

@@ -1,0 +1,1 @@
+"""Animals and hands that are drawn, so that their truth is known."""
