@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := PATH="$(CURDIR)/$(BIN):$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest -q
 
 .PHONY: demo test check demo-model parting-model hands-model bench system-packages
 
@@ -8,11 +9,14 @@ demo: .venv/.station
 
 # The station's tests run a second time, on the oldest Python and numpy that a board has.
 test: .venv/.host system-packages
-	$(MAKE) --jobs=2 --output-sync --no-print-directory test-current test-oldest
+	$(MAKE) --jobs=2 --output-sync --no-print-directory test-current test-oldest test-browser
 
-.PHONY: test-current test-oldest
+.PHONY: test-current test-oldest test-browser
 test-current:
-	PATH="$(CURDIR)/$(BIN):$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest -q $(ARGS)
+	$(PYTEST) --ignore tests/browser $(ARGS)
+
+test-browser:
+	$(PYTEST) -p no:cacheprovider tests/browser
 
 test-oldest: check
 	scripts/test-oldest.sh
