@@ -9,7 +9,14 @@ from catchsort.core.observation import Detection, Motion
 from catchsort.core.types import Box, Direction, Frame, Image
 from catchsort.vision.count.blind_spots import BlindSpots
 from catchsort.vision.count.tally import Tally
-from catchsort.vision.count.troubles import Fate, Troubles, fate_of_counted, fate_of_lost
+from catchsort.vision.count.troubles import (
+    AUDITED,
+    Fate,
+    Troubles,
+    fate_of_counted,
+    fate_of_lost,
+    looks_like_several,
+)
 from catchsort.vision.segment.segmenter import Segmenter
 from catchsort.vision.track.motion import BeltMotion
 from catchsort.vision.track.track import Track
@@ -136,11 +143,13 @@ class Flow:
 
     def _review(self, animals: list[Animal], seconds: float) -> None:
         """Notes what became of things, for the warnings."""
-        doubts, usual = {animal.track: animal.doubt for animal in animals}, self._tally.sizes.usual
+        counted, usual = {animal.track: animal for animal in animals}, self._tally.sizes.usual
         fates: list[Fate] = []
         for track in self.tracker.tracks if animals else ():
-            if track.number in doubts:
-                fates.append(fate_of_counted(track, doubts[track.number], self.look, seconds, usual))
+            if track.number in counted:
+                animal = counted[track.number]
+                heap = animal.doubt == "clump" or (self.counted <= AUDITED and looks_like_several(animal))
+                fates.append(fate_of_counted(track, heap, self.look, seconds, usual))
                 if track.alone:
                     self._spots.seen(track)
         for track in self.tracker.lost:

@@ -175,15 +175,25 @@ class Tally:
             return None
         # An outline more often loses a part than gains one.
         bodies.sort(key=lambda body: (not body.whole, body.clump, -round(4 * math.log(body.area))))
-        best, followed = bodies[0], track.looks > _FOLLOWED
+        best = bodies[0]
+        # A scrap that turns up at the side of the view, just before the line, has not been followed far.
+        followed = track.looks > _FOLLOWED and (best.whole or track.origin.real < self._line / 2)
         crumb = self.sizes.is_crumb(self.sizes.weigh(best.area, best.contrast), followed=followed)
         if (best.whole or not self.sizes.usual) and (followed or not crumb):
             self.sizes.add(track.number, *best.group, best.contrast)
-        if crumb:
+        if crumb or self._came_from_outside(track):
             return None
         track.reported = True
         alike = [body for body in bodies if (body.whole, body.clump) == (best.whole, best.clump)]
         return self._animal(track, look, alike[:views], nearest)
+
+    def _came_from_outside(self, track: Track) -> bool:
+        """Whether its last step leads back to the line far outside the view, as only a wrong match does."""
+        velocity, across = track.velocity or 0j, self._viewport.across
+        if track.rides or velocity.real <= 1:
+            return False
+        ago = min((track.centre.real - self._line) / velocity.real, 1)
+        return not -across / 2 < track.centre.imag - velocity.imag * ago < 1.5 * across
 
     def _animal(self, track: Track, look: Look, bodies: list[Body], nearest: Body) -> Animal:
         """As it was at the moment of crossing. `nearest` is its latest outline."""

@@ -14,7 +14,7 @@ _THINNEST = 0.2
 """What is thinner is a limb."""
 _WAIST, _LONGEST_TAIL = 0.4, 2.6
 """What swells again after such a waist, and runs on for over so many radii, is a claw and not a tail."""
-_BLUNT = 0.5
+_BLUNT = 0.4
 """Where the thickness falls this steeply, the discs are running into a corner of a blunt end."""
 _TIP = 0.76
 """The depth, in pixels, at which a tip is taken to end."""
