@@ -1,6 +1,7 @@
 """From a PyTorch module to an ONNX graph."""
 
 import logging
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -46,10 +47,17 @@ def to_onnx(module: torch.nn.Module, example: torch.Tensor, outputs: Sequence[st
 
 
 def _gelu(self: Any, approximate: str = "none") -> Any:
-    """In the order that onnxruntime fuses into one kernel, which the exporter's own order is not.
+    """In the order that onnxruntime fuses into one kernel, which the exporter's own order is not."""
 
-    MaxViT asks for the tanh approximation, which lies within 0.001 of this.
-    """
-    constants: list[Any] = [op.Constant(value_float=value) for value in (2**0.5, 1.0, 0.5)]
-    root_two, one, half = constants
-    return op.Mul(op.Mul(self, op.Add(op.Erf(op.Div(self, root_two)), one)), half)
+    def constant(value: float) -> Any:
+        return op.Constant(value_float=value)
+
+    def times(tensor: Any, value: float) -> Any:
+        return op.Mul(tensor, constant(value))
+
+    if approximate == "tanh":  # MaxViT asks for this
+        cube = op.Mul(self, op.Mul(self, self))
+        curve = op.Tanh(times(op.Add(self, times(cube, 0.044715)), (2 / math.pi) ** 0.5))
+    else:
+        curve = op.Erf(op.Div(self, constant(2**0.5)))
+    return times(op.Mul(self, op.Add(curve, constant(1.0))), 0.5)

@@ -10,6 +10,7 @@ from catchsort.core.errors import SettingsError
 from catchsort.core.types import Frame
 from catchsort.vision import counter
 from tests.support.belts import ovals, ride, scored, slide, small_belt
+from tests.support.station import GREEN, RED, blobs, write_video
 
 
 def count(frames, direction="right"):
@@ -48,6 +49,10 @@ def test_the_direction_is_learnt_without_losing_the_first_animal(direction):
     for animal, seen in result.pairs:
         assert abs(seen.frame - animal.frame) <= 1
         assert np.hypot(seen.x - animal.x, seen.y - animal.y) < 5
+
+
+def test_specks_before_the_first_animal_set_no_size(tmp_path):
+    assert count(read_video(write_video(tmp_path / "belt.avi", blobs([RED, GREEN])))) == 2
 
 
 def test_packed_eggs_are_counted_with_the_direction_learnt_from_their_belt(shared_data):
