@@ -26,6 +26,8 @@ LONGEST_WAIT_S = 0.02
 """Between steps while anything is near the gate, since the belt may change its speed."""
 LOOK_AHEAD_S, LOOK_AHEAD_BODIES = 0.15, 3
 MOST_THINGS = 1000
+SPECK_OF_VIEW = 0.04
+"""What is smaller than this share of the view, and was not counted, holds up no test of the gate."""
 CLEAR_FOR_S = 10.0
 """With no scale, how long the view must have been empty for the belt up to the gate to be taken as empty."""
 
@@ -67,9 +69,9 @@ class Gate:
     def loaded(self, now: float) -> bool:
         with self._lock:
             moving = now - self._moved_at < self._settings.longest_stop_s
-            return now - self._unmapped_at < CLEAR_FOR_S or bool(
-                self._waiting() or (moving and self._map.things)
-            )
+            speck = SPECK_OF_VIEW * self._layout.view_mm if self._layout else 0
+            riding = moving and any(max(one.body.length, one.body.width) > speck for one in self._map.things)
+            return now - self._unmapped_at < CLEAR_FOR_S or riding or bool(self._waiting())
 
     def restart(self, *, scaled: bool) -> None:
         with self._lock:
