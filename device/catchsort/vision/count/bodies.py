@@ -25,6 +25,8 @@ _NECK = 0.4
 """A cut shorter than this share of the square root of a piece's area is between two animals."""
 _PAIR = 1.15
 """The least that may hold two animals."""
+_WILD_GUESS = 100
+"""Before any animal is known, one plain thing this large shows that the guess came from specks."""
 _CONVEX = 0.9
 """What fills this much of its convex hull has no waist or notch, and is one thing."""
 _SLENDER = 90
@@ -95,6 +97,10 @@ def find_bodies(
     area = cv2.countNonZero(mask) / scale
     if area < segmenter.least_area:
         return []
+    wild = not lone and sizes.guessing and area > _WILD_GUESS * sizes.usual > 0
+    if wild and _is_convex(_without_specks(mask.copy(), area * scale)):
+        sizes.guess_afresh(blob.area)
+        return find_bodies(segmenter, look, blob, sizes, lone=True)
     sizes.outlined(area, blob.area)
     masks = [mask]
     if not lone and area > (_SURE if sizes.guessing else _PAIR) * sizes.usual > 0 and not _is_convex(mask):

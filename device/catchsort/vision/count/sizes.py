@@ -9,8 +9,6 @@ _CRUMB = 0.1
 """Anything under this share of the usual area is a scrap."""
 _SPLASH = 0.25
 """The same, for what was only glimpsed."""
-_SPECK = 0.01
-"""What is under this share of the largest blob in view says nothing about the animals' size."""
 _ALIKE = 0.45
 """Areas whose logarithms differ by less than this support each other."""
 _PARTED = 0.7
@@ -57,14 +55,15 @@ class Sizes:
     def guessing(self) -> bool:
         return self._added < _FEW
 
-    def guess(self, areas: dict[int, float], largest: float) -> None:
+    def guess(self, areas: dict[int, float]) -> None:
         """While few have been counted, the blobs on their way have a say too. They are keyed by track."""
-        guesses = [*self._guesses.items(), *areas.items()][-60:]
-        self._guesses = {track: area for track, area in guesses if area > _SPECK * largest}
-        if not (self._guesses or self._votes):
-            self.usual, self.support, self.runt, self.outsize = 0.0, 0, 0.0, math.inf
-        elif areas or len(self._guesses) < len(guesses):
-            self._fit()
+        self._guesses = dict([*self._guesses.items(), *areas.items()][-60:])
+        self._fit()
+
+    def guess_afresh(self, area: float) -> None:
+        """Forget the guesses so far, for a blob that is plainly one animal."""
+        self._guesses = {}
+        self.guess({0: area})
 
     def outlined(self, area: float, blob_area: float) -> None:
         """A close-up found this much animal in a blob."""

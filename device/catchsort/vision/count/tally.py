@@ -56,9 +56,8 @@ class Tally:
         self._hidden = hidden
         self._seconds = look.frame.time - before.frame.time
         self._interval = self._seconds / max(1, look.frame.index - before.frame.index)
-        if self.sizes.guessing and look.blobs:
-            coming = {track.number: track.area for track in self._tracker.tracks if self._is_coming(track)}
-            self.sizes.guess(coming, max(blob.area for blob in look.blobs))
+        if self.sizes.guessing and (coming := list(filter(self._is_coming, self._tracker.tracks))):
+            self.sizes.guess({track.number: track.area for track in coming})
         animals = self._settle(look, views, last=False)
         self._history.add(look, self._tracker.tracks)
         return animals
