@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := PATH="$(CURDIR)/$(BIN):$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest -q
+# These share a core with the oldest stack's tests, so that both cores finish together.
+APART := tests/browser tests/export tests/test_api.py
 
 .PHONY: demo test check demo-model parting-model hands-model bench system-packages
 
@@ -9,14 +11,14 @@ demo: .venv/.station
 
 # The station's tests run a second time, on the oldest Python and numpy that a board has.
 test: .venv/.host system-packages
-	$(MAKE) --jobs=2 --output-sync --no-print-directory test-current test-oldest test-browser
+	$(MAKE) --jobs=2 --output-sync --no-print-directory test-current test-oldest test-pages-and-export
 
-.PHONY: test-current test-oldest test-browser
+.PHONY: test-current test-oldest test-pages-and-export
 test-current:
-	$(PYTEST) --ignore tests/browser $(ARGS)
+	$(PYTEST) $(addprefix --ignore=,$(APART)) $(ARGS)
 
-test-browser:
-	$(PYTEST) -p no:cacheprovider tests/browser
+test-pages-and-export:
+	$(PYTEST) -p no:cacheprovider $(APART)
 
 test-oldest: check
 	scripts/test-oldest.sh

@@ -105,6 +105,8 @@ class Talkers:
         self.client.on_connect = lambda client, *_: client.subscribe(every_station("resend"), qos=1)
         self.client.on_subscribe = lambda *_: self._subscribed.set()
         self.client.on_message = self._resend
+        self._said = self._answered = 0
+        self.client.on_publish = lambda *_: setattr(self, "_answered", self._answered + 1)
 
     def __enter__(self):
         self.client.loop_start()
@@ -112,6 +114,8 @@ class Talkers:
         return self
 
     def __exit__(self, *exception):
+        # Hanging up sooner would lose what the broker has not yet read.
+        wait_for(lambda: self._answered >= self._said or not self.client.is_connected())
         self.client.disconnect()
         self.client.loop_stop()
 
@@ -132,6 +136,7 @@ class Talkers:
         self.say("status", status, retain=True)
 
     def say(self, name, payload, retain=False):
+        self._said += 1
         self.client.publish(topic(payload.station, name), payload.model_dump_json(), qos=1, retain=retain)
 
     def tally(self, station, kind):
