@@ -24,6 +24,8 @@ def embedded_broker() -> Iterator[BrokerSettings]:
         probe.bind((HOST, 0))
         address = f"{HOST}:{probe.getsockname()[1]}"
     loop = asyncio.new_event_loop()
+    # amqtt can raise when a client hangs up at the end. A client that is cut off sooner reports that itself.
+    loop.set_exception_handler(lambda _, context: logging.getLogger("amqtt").debug("%s", context))
     threading.Thread(target=loop.run_forever, name="broker", daemon=True).start()
     broker = asyncio.run_coroutine_threadsafe(_start(address), loop).result()
     try:
