@@ -83,6 +83,8 @@ class BeltMap:
         edge = (0.5 - EDGE) * layout.view_mm
         whole = -edge < patch.back and patch.front < edge
         thing = self._tracked.get(track)
+        if thing is not None and thing.passage is not None and blind - thing.blind > thing.body.length:
+            thing = None  # after so long unseen, its track may have passed to another animal
         if thing is not None and whole:
             thing.path.append((time, patch.centre))
         seen = self._arrival.footprint(time, patch, thing.path if thing else ())

@@ -21,7 +21,8 @@ from catchsort.sorting.sorter import Judged, Result
 from catchsort.sorting.trouble import Trouble
 
 LATE_S = 0.01
-STILL_MM_S = MOVED_MM = 5.0
+STILL_MM_S, MOVED_MM = 10.0, 5.0
+UNSURE_MM = 8.0
 LONGEST_WAIT_S = 0.02
 """Between steps while anything is near the gate, since the belt may change its speed."""
 LOOK_AHEAD_S, LOOK_AHEAD_BODIES = 0.15, 3
@@ -201,7 +202,7 @@ class Gate:
     def _note_crossings(self, position: Position) -> None:
         """An animal takes the lane that is open in its section, whatever was planned for it."""
         for thing, passage in self._waiting():
-            line = mark(thing.body, self._settings)
+            line = self._taken_at(thing, passage)
             if position.travel < line:
                 if passage.taken is not None:  # the reckoning had run ahead of a belt that slowed
                     passage.taken = self._openings = None
@@ -243,11 +244,16 @@ class Gate:
         for thing, passage in self._waiting():
             if passage.opened and passage.taken is None and why is not Reason.GATE_FAULT:
                 travel, speed = self._odometer.position(self._now)[:2]
-                if travel + speed * (self._settings.lead_ms / 1000 + LATE_S) >= mark(
-                    thing.body, self._settings
+                if travel + speed * (self._settings.lead_ms / 1000 + LATE_S) >= self._taken_at(
+                    thing, passage
                 ):
                     passage.taken, passage.late = self._open_lane(thing), True
             self._end(passage, why)
+
+    def _taken_at(self, thing: Thing, passage: Passage) -> float:
+        """A belt may halt too near the mark to tell the side. What may be in `pass` is recorded there."""
+        passing = passage.opened and self._open_lane(thing) == PASS
+        return mark(thing.body, self._settings) - passing * UNSURE_MM
 
     def _open_lane(self, thing: Thing) -> str:
         core = thing.body.core()

@@ -185,6 +185,24 @@ def test_after_a_long_stop_the_animals_may_have_walked(pace):
     assert (box.told, later.told) == (("check", Reason.BELT_STOPPED, "missed"), FIRED["pass"])
 
 
+def test_a_belt_that_starts_while_the_camera_is_out_has_lost_its_place():
+    boxes = [Box(400, "pass"), Box(700, "reject")]
+    PaperBelt(
+        boxes,
+        {"longest_stop_s": 10},
+        pace=ramp(1.5, 1, 1.9, 0, 2.2, 0, 2.6, 1),
+        camera=between(2.1, 3.1, "dropped"),
+    ).run()
+    assert [(box.told[0], box.fate.lane) for box in boxes] == [("check", "check")] * 2
+
+
+@pytest.mark.parametrize(("short_by", "told"), [(-4, "pass"), (4, "pass"), (20, "check")])
+def test_an_animal_that_halts_on_the_mark_may_be_in_pass_and_is_recorded_so(short_by, told):
+    box = Box(400 + short_by)
+    PaperBelt([box], pace=ramp(1.6, 1, 2, 0, 4, 0, 4.4, 1)).run()
+    assert box.told[0] == told
+
+
 def test_a_short_stop_costs_nothing():
     run(box := Box(500), pace=ramp(1.3, 1, 1.5, 0, 1.9, 0, 2.1, 1))
     assert box.told == FIRED["pass"]

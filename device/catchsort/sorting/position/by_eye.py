@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from itertools import islice
 
 from catchsort.core.observation import Motion
 from catchsort.sorting.position import odometer
@@ -11,7 +12,10 @@ from catchsort.sorting.position.odometer import Position, interpolate
 STILL_MM = 2.0
 MISMATCH_MM = 20.0
 """After a gap, a measurement this far from the reckoning proves one of them wrong."""
-CRUISE_FADES_S = 1.0
+SPEEDS_KEPT = 600
+"""Looks, or about a minute of them. A belt that nobody sees may run as fast as it did in any."""
+SLOWING = 0.9
+"""A belt that had already fallen to this share of its speed two looks ago may really be stopping."""
 
 
 class ByEye:
@@ -22,7 +26,8 @@ class ByEye:
     def __init__(self, running: Callable[[], bool] | None = None) -> None:
         self._running = running
         self._readings: deque[tuple[float, float]] = deque(maxlen=200)
-        self._speed = self._cruise = self._offset = self._blind = 0.0
+        self._speeds: deque[float] = deque([0.0] * 4, maxlen=SPEEDS_KEPT)
+        self._speed = self._offset = self._blind = 0.0
         self._looked_at = self._measured_at = -math.inf
         self._vouched = False
         """The belt has been running ever since its speed was last measured."""
@@ -41,13 +46,14 @@ class ByEye:
             if (self._frozen or time - before > odometer.GRACE_S) and abs(travel - reckoned) > MISMATCH_MM:
                 self._breaks += 1
                 self._offset += reckoned - travel
-            self._cruise *= math.exp((before - time) / CRUISE_FADES_S)
         self._blind = self._blind_by(time)
         self._vouched = self._is_running() and (motion.measured or self._vouched)
         if motion.measured or self._vouched:
             self._measured_at = time
         self._looked_at, self._frozen = time, False
-        self._speed, self._cruise = motion.speed, max(self._cruise, motion.speed)
+        self._speed = motion.speed
+        if motion.speed:
+            self._speeds.append(abs(motion.speed))
         self._readings.append((time, motion.travel + self._offset))
 
     def travel_at(self, time: float) -> float:
@@ -62,15 +68,16 @@ class ByEye:
         return Position(self.travel_at(now), self._speed, measured, self._blind_by(now), fresh, self._breaks)
 
     def _stopped_dead(self, moved: float, expected: float) -> bool:
-        """No belt stops within a frame, but a camera that freezes makes it look so."""
-        at_speed = self._speed > self._cruise / 2 and expected > 4 * STILL_MM
+        """No belt stops within a frame, but a camera that freezes makes it look so, after one short step."""
+        speeds = list(islice(reversed(self._speeds), 4))
+        at_speed = max(speeds[:2]) > SLOWING * max(speeds) and expected > 4 * STILL_MM
         return abs(moved) < STILL_MM and (self._frozen or at_speed)
 
     def _blind_by(self, time: float) -> float:
-        if not self._speed:
-            return self._blind
+        unseen = time - self._looked_at > odometer.GRACE_S
+        speed = max(self._speeds) if unseen else abs(self._speed)
         since = max(self._measured_at + odometer.GRACE_S, self._looked_at)
-        return self._blind + abs(self._speed) * max(0, time - since)
+        return self._blind + speed * max(0, time - since) if speed else self._blind
 
     def _is_running(self) -> bool:
         return self._running is not None and self._running()
