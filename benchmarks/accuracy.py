@@ -1,6 +1,7 @@
 """Measures the default model on shrimp that it never saw: on photos and on simulated belts, through `replay`.
 
-python -m benchmarks.accuracy DATA WORK [PART...]. DATA holds shrimp/, species/, crabs/ and live-fish/.
+python -m benchmarks.accuracy DATA WORK [PART...].
+DATA holds shrimp/, shrimp-outlines/, species/, crabs/ and live-fish/.
 WORK keeps the runs and videos, so that a second call only measures.
 
 The cross-validation is nested: each of five runs holds a fifth of the animals back, and sets its thresholds
@@ -23,6 +24,7 @@ from benchmarks.belt_stock import Things, foreign_views, pairs_of
 from catchsort.cameras.video import read_video
 from catchsort.core.system.process import tune_for_pictures
 from catchsort.data.datasets import read_datasets
+from catchsort.data.photos import find_photos
 from catchsort.data.samples import Sample
 from catchsort.data.tables import write_table
 from catchsort.model.scores.lane_counts import lane_counts, lane_sentences, lane_table, lanes_by_class
@@ -145,6 +147,16 @@ def on_foreign(bench: Bench) -> None:
         )
 
 
+def elsewhere(bench: Bench) -> None:
+    """Shrimp of no known disease that other people photographed, on other boards."""
+    photos, lanes = find_photos(bench.data / "shrimp-outlines" / "single" / "images"), Counter[str]()
+    for fold in range(bench.folds):
+        lanes.update(
+            verdict.lane for verdict in map(catchsort.Classifier(bench.model(fold)).classify, photos)
+        )
+    print("shrimp photographed elsewhere:", dict(lanes))
+
+
 def first_week(bench: Bench) -> None:
     """A station stores photos of a fifth of the shrimp. A model of those alone then sorts two fifths."""
     everything = []
@@ -215,7 +227,14 @@ def _summarise(title: str, judged: Sequence[tuple[Event, Event]]) -> None:
     print(lane_table(lane_counts(health, [event["lane"] for event in events])), flush=True)
 
 
-PARTS = {"photos": on_photos, "belts": on_belts, "pairs": on_pairs, "foreign": on_foreign, "week": first_week}
+PARTS = {
+    "photos": on_photos,
+    "belts": on_belts,
+    "pairs": on_pairs,
+    "foreign": on_foreign,
+    "elsewhere": elsewhere,
+    "week": first_week,
+}
 
 
 @click.command(help=__doc__)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from benchmarks.measure import PROJECT, log
+from benchmarks.measure import CACHE, PROJECT, log
 from catchsort.model import DEMO_MODEL
 
 if TYPE_CHECKING:
@@ -25,19 +25,20 @@ GROUPS = {
     "clips": "station.clips",
     "sorting": "station.top_rate",
     "convnext": "models.convnext",
+    "fast": "models.fast",
     "classify": "commands.classify",
+    "count": "commands.count",
     "train": "training.train",
     "ready": "station.ready",
     "help": "commands.help_page",
 }
-NEED_DATA = {"clips", "convnext", "classify", "train"}
+NEED_DATA = {"clips", "convnext", "fast", "classify", "count", "train"}
 HEADER = "| work | against | Catchsort | peer | result | target | met | check |\n" + "|---" * 8 + "|\n"
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def as_line(row: "Row") -> str:
-    met = "yes" if row.met else "**no**"
+    met = {True: "yes", False: "**no**", None: ""}[row.met]
     cells = [row.work, row.against, row.ours, row.theirs, row.result, row.target, met, row.check]
     return f"| {' | '.join(cells)} |"
 
@@ -58,11 +59,11 @@ def write_row(page: Path, row: "Row") -> None:
     "--model", type=FILE, default=DEMO_MODEL, show_default="the demo model", help="For drawn crayfish."
 )
 @click.option("--data", type=Path, default=PROJECT.parent / "shared" / "data", help="With shrimp/ in it.")
-@click.option("--convnext-run", type=FOLDER, help="A finished ConvNeXt-T run, instead of training one.")
-@click.option("--convnext-model", type=FILE, help="That run's INT8 export, instead of making it.")
+@click.option(
+    "--runs", type=Path, default=CACHE / "runs", help="Keeps trained networks. Empty it to retrain."
+)
 @click.option("--seconds", type=click.IntRange(2), default=20, help="Of simulated belt.")
-@click.option("--seeds", type=click.IntRange(1), default=3, help="For training.")
-@click.option("--peer-epochs", type=click.IntRange(1), default=10, help="For the peer's training.")
+@click.option("--epochs", type=click.IntRange(1), help="For both sides of `train`; by default the recipe's.")
 @click.option("--core", type=int, default=max(os.sched_getaffinity(0)), help="The one core to use.")
 @click.option("--write/--no-write", default=True, help="Whether to put the rows in the docs.")
 def main(groups: tuple[str, ...], core: int, write: bool, **inputs: Any) -> None:

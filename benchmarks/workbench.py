@@ -4,10 +4,11 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmarks.measure import CACHE, run
+from benchmarks.measure import CACHE, CATCHSORT, run
 from catchsort.simulator.belt import Belt
 from catchsort.simulator.recording import record
 from catchsort.simulator.scene import Scene
+from catchsort_export.run_folder import RunFolder
 
 CODECS = {
     "H.264": ("mp4", "-c:v libx264 -preset veryfast -bf 0 -b:v 4M -pix_fmt yuv420p"),
@@ -22,8 +23,9 @@ class Row:
     against: str
     ours: str
     theirs: str
-    target: str
-    met: bool
+    target: str = ""
+    met: bool | None = None
+    """None for a row that has no target."""
     result: str = ""
     check: str = ""
     """What shows that the work was done right."""
@@ -52,11 +54,10 @@ class Row:
 class Workbench:
     model: Path
     data: Path
-    convnext_run: Path | None
-    convnext_model: Path | None
+    runs: Path
+    """Trained networks and their exports, which are kept between runs."""
     seconds: int
-    seeds: int
-    peer_epochs: int
+    epochs: int | None
     scratch: Path
     exports: Path = field(default=CACHE / "bench")
     """The peers' exported networks, which are kept between runs."""
@@ -75,6 +76,27 @@ class Workbench:
         if not (video := master.with_name(f"camera.{suffix}")).exists():
             run(["ffmpeg", "-v", "error", "-i", master, *options.split(), video])
         return belt, video
+
+    def trained(self, recipe: str) -> tuple[RunFolder, Path]:
+        """A run on the shrimp that holds a fifth back, and its export."""
+        folder, exported = RunFolder(self.runs / recipe), self.runs / f"{recipe}.onnx"
+        if not folder.float_model.exists():
+            run(
+                [
+                    CATCHSORT,
+                    "train",
+                    self.data / "shrimp",
+                    "--model",
+                    recipe,
+                    "--fold",
+                    0,
+                    "--out",
+                    folder.path,
+                ]
+            )
+        if not exported.exists():
+            run([CATCHSORT, "export", folder.path, "--target", "x86", "--out", exported])
+        return folder, exported
 
     def folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))

@@ -1,6 +1,6 @@
-"""Ultralytics' nano detector or classifier in each export.
+"""Ultralytics' nano detector, segmenter or classifier in each export.
 
-Arguments: `detect` or `classify`, a video, and a folder for the exports.
+Arguments: `detect`, `segment` or `classify`, a video or a photo, and a folder for the exports.
 The networks are built from their YAML with random weights, which is enough for timing.
 """
 
@@ -14,7 +14,11 @@ from numpy.typing import NDArray
 
 from benchmarks.peers.runtimes import onnxruntime_ms, openvino_ms
 
-NETWORKS = {"detect": ("yolo26n.yaml", (192, 320)), "classify": ("yolo26n-cls.yaml", (160, 160))}
+NETWORKS = {
+    "detect": ("yolo26n.yaml", (192, 320)),
+    "segment": ("yolo26n-seg.yaml", (640, 640)),
+    "classify": ("yolo26n-cls.yaml", (160, 160)),
+}
 CALIBRATION_FRAMES = 8
 
 
@@ -26,7 +30,12 @@ def export(task: str, batches: list[NDArray[np.float32]], onnx: Path, int8: Path
     name, size = NETWORKS[task]
     network = YOLO(name)
     # One kind of animal, or two classes: smaller heads than the YAML's 80 and 1,000.
-    network.model = nn.DetectionModel(name, nc=1) if task == "detect" else nn.ClassificationModel(name, nc=2)
+    kind = {
+        "detect": nn.DetectionModel,
+        "segment": nn.tasks.SegmentationModel,
+        "classify": nn.ClassificationModel,
+    }
+    network.model = kind[task](name, nc=2 if task == "classify" else 1)
     network.model.task, network.model.args = task, {"imgsz": size, "data": ""}
     network.model.pt_path = str(onnx.with_suffix(".pt"))
     network.export(format="onnx", imgsz=size, simplify=False)
@@ -37,10 +46,12 @@ def export(task: str, batches: list[NDArray[np.float32]], onnx: Path, int8: Path
     openvino.save_model(quantized, int8)
 
 
-def main(task: str, video: str, folder: str) -> None:
-    capture, (height, width) = cv2.VideoCapture(video), NETWORKS[task][1]
+def main(task: str, source: str, folder: str) -> None:
+    capture, (height, width) = cv2.VideoCapture(source), NETWORKS[task][1]
     capture.set(cv2.CAP_PROP_POS_FRAMES, capture.get(cv2.CAP_PROP_FRAME_COUNT) // 2)
-    frames = (capture.read()[1] for _ in range(CALIBRATION_FRAMES))
+    frames = (
+        [cv2.imread(source)] if task == "segment" else [capture.read()[1] for _ in range(CALIBRATION_FRAMES)]
+    )
     batches = [cv2.dnn.blobFromImage(frame, 1 / 255, (width, height), swapRB=True) for frame in frames]
     onnx, int8 = Path(folder, f"{task}-{width}.onnx"), Path(folder, f"{task}-{width}-int8.xml")
     if not int8.exists():
