@@ -14,6 +14,8 @@ from catchsort_export.cases import Cases
 from catchsort_export.unseen import Unseen
 
 DEFAULT_MISS_RATE = 0.05
+PASSAGE_MARGIN = 1.64
+"""A station's photos come from few lots, and may show one animal often. So their bound is a 95% one."""
 SURE: dict[Task, float] = {"health": 0.6, "sex": 0.8}
 """However few animals would be missed, no label is sure below this probability."""
 SURE_CLASS = 0.7
@@ -56,16 +58,19 @@ def sick_needed(miss_rate: float) -> int:
     return math.ceil(1 / miss_rate - 1e-9) - 1
 
 
-def pass_threshold(sick: Floats, animals: Floats, miss_rate: float) -> float:
+def pass_threshold(sick: Floats, animals: Floats, miss_rate: float, margin: float = 0) -> float:
     """A new sick animal scores below this with a chance of at most `miss_rate`.
 
     This is conformal risk control (Angelopoulos et al., 2022). An animal's rows share its one vote, and the
-    animal still to come counts as a miss.
+    animal still to come counts as a miss. `margin` allows fewer misses, by so many standard deviations.
     """
-    allowed = miss_rate * (len(set(animals.tolist())) + 1) - 1 + 1e-9
+    count = len(set(animals.tolist()))
+    if (allowed := miss_rate * (count + 1) - 1 + 1e-9) < 0:
+        return 0.0
+    allowed = max(0, allowed - margin * math.sqrt(count * miss_rate * (1 - miss_rate)))
     order = np.argsort(sick)
     missed = np.cumsum(_shares(animals)[order])
-    return float(sick[order][np.searchsorted(missed, allowed, "right")]) if allowed >= 0 else 0.0
+    return float(sick[order][np.searchsorted(missed, allowed, "right")])
 
 
 def fit_temperature(truth: Floats, probability: Floats, animals: Floats) -> float:
@@ -101,7 +106,9 @@ def calibrate(spec: ModelSpec, unseen: Unseen, miss_rate: float) -> tuple[ModelS
         changes = {"low": 1 - high, "high": high}
         if task == "health":
             sick = unseen.fair & (truth == 1)
-            changes["low"] = min(1 - high, pass_threshold(probability[sick], unseen.animals[sick], miss_rate))
+            margin = PASSAGE_MARGIN if _may_be_passages(spec, unseen) else 0
+            low = pass_threshold(probability[sick], unseen.animals[sick], miss_rate, margin)
+            changes["low"] = min(1 - high, low)
             if (count := len(set(unseen.animals[sick].tolist()))) < sick_needed(miss_rate):
                 shortfall = Shortfall(miss_rate, count)
             else:
@@ -129,6 +136,12 @@ def quality_limits(fitted: Cases, spec: InputSpec) -> QualitySpec:
         least_sharpness=float(0.7 * np.quantile([quality.sharpness for quality in measured], 0.02)),
         most_glare=float(min(1, 0.2 + np.quantile([quality.glare for quality in measured], 0.95))),
     )
+
+
+def _may_be_passages(spec: ModelSpec, unseen: Unseen) -> bool:
+    """Whether most photos have an id of their own, so that nothing says how many animals they show."""
+    photos = np.unique(unseen.animals[unseen.plain], return_counts=True)[1]
+    return spec.input.kind != "measurements" and 2 * np.sum(photos == 1) > photos.sum()
 
 
 def _shares(animals: Floats) -> Floats:

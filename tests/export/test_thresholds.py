@@ -2,8 +2,18 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from catchsort.model.prediction import from_log_odds
-from catchsort_export.thresholds import Shortfall, fit_temperature, pass_threshold, sick_needed
+from catchsort.core.types import LABELS
+from catchsort.model.prediction import Prediction, from_log_odds
+from catchsort.model.spec import InputSpec, ModelSpec, TaskSpec
+from catchsort_export.thresholds import (
+    PASSAGE_MARGIN,
+    Shortfall,
+    calibrate,
+    fit_temperature,
+    pass_threshold,
+    sick_needed,
+)
+from catchsort_export.unseen import Unseen
 
 
 @pytest.mark.parametrize(("rate", "needed"), [(0.05, 19), (0.1, 9), (0.01, 99), (0.03, 33)])
@@ -55,3 +65,26 @@ def test_more_photos_of_an_animal_steady_the_threshold_but_keep_the_bound():
     ]
     assert 0.03 < norm.cdf(thresholds, scale=2**0.5).mean() < 0.05
     assert pass_threshold(np.full(90, 0.4), animals[:90], 0.05) == 0
+
+
+@pytest.mark.parametrize("count", [100, 300, 1000])
+def test_with_the_margin_nearly_every_model_keeps_the_promise(count):
+    missed = [
+        pass_threshold(sick, np.arange(count), 0.05, PASSAGE_MARGIN)
+        for sick in np.random.default_rng(0).random((1000, count))
+    ]
+    assert np.mean(np.greater(missed, 0.05)) < 0.06
+    assert pass_threshold(np.linspace(0.1, 0.9, 19), np.arange(19), 0.05, PASSAGE_MARGIN) == 0.1
+
+
+@pytest.mark.parametrize(("photos_each", "passing"), [(1, 0), (2, 8)])
+def test_photos_that_each_have_their_own_id_get_that_margin(photos_each, passing):
+    animals = np.repeat(np.arange(100), photos_each)
+    sick, every = np.linspace(0.01, 0.3, len(animals)), np.ones(len(animals), bool)
+    unseen = Unseen({"health": sick}, {"health": every.astype(int)}, {}, animals, every, every)
+    spec = ModelSpec(
+        recipe="fast", input=InputSpec(), tasks={"health": TaskSpec(labels=LABELS["health"], low=0)}
+    )
+    calibrated, _ = calibrate(spec, unseen, 0.05)
+    scores = Prediction.of(unseen.outputs, spec).calibrated(calibrated).probability["health"]
+    assert np.sum(scores < calibrated.tasks["health"].low - 1e-6) == passing

@@ -13,7 +13,7 @@ FAST = NetworkRecipe(
     "mobilenetv2_100.ra_in1k",
     InputSpec(width=224, height=128),
     optimizer="adamw",
-    adamw_rate=1e-3,
+    adamw_rate=4e-4,
     views=16_000,
     frozen_through="blocks.2",
     groups=5,

@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from catchsort.core.errors import DataError, PhotoError
 from catchsort.core.system.threads import map_in_threads
-from catchsort.core.types import LABELS, Task, View
+from catchsort.core.types import LABELS, Floats, Task, View
 from catchsort.data.samples import Sample
 from catchsort.model.scores.scoring import class_columns
 from catchsort.model.spec import InputSpec
@@ -14,6 +15,7 @@ from catchsort.model.views.inputs import photo_view
 from catchsort_export.cases import Cases
 from catchsort_export.progress import report
 from catchsort_train.audit.findings import Findings, audit_samples
+from catchsort_train.data.lookalikes import with_lookalikes
 from catchsort_train.data.prepared import Prepared
 from catchsort_train.data.splits import sample_groups
 from catchsort_train.data.tasks import find_aids, learnable_tasks, sex_views, visible_labels
@@ -37,6 +39,7 @@ class PhotoSet:
         self._further, self._sex_views = further, sex_views(self._samples, named_sex_views)
         self._read: tuple[InputSpec, list[View]] | None = None
         self._findings: Findings | None = None
+        self._alike: Floats | None = None
         self.unreadable: list[str] = []
 
     def prepare(self, recipe: str, spec: InputSpec) -> Prepared:
@@ -50,7 +53,7 @@ class PhotoSet:
             for line in self._findings.summary():
                 log.info("%s", line)
         notes = [*self._findings.summary(), *(f"left out: {error}" for error in self.unreadable)]
-        return prepare_views(
+        data = prepare_views(
             recipe,
             spec,
             self._samples,
@@ -60,6 +63,9 @@ class PhotoSet:
             self._sex_views,
             notes,
         )
+        if self._alike is None:  # once, so that recipes are compared on the same folds
+            self._alike = with_lookalikes(data.groups, data.cases.labels["health"], self._read[1])
+        return replace(data, alike=self._alike)
 
     def _views(self, spec: InputSpec) -> list[View]:
         """A photo that cannot be read is named, and leaves the set."""

@@ -42,6 +42,8 @@ class Prepared:
     tasks: Tasks
     groups: Floats
     """Items with one number stay on one side of any split."""
+    alike: Floats | None = None
+    """Coarser groups for the folds, which also join photos that may show one animal."""
     aids: Tasks = field(default_factory=dict)
     """Further columns that a network may learn as well, only to get better at health."""
     sex_views: tuple[str, ...] = ()
@@ -91,7 +93,7 @@ class Prepared:
         return replace(self.cases, labels=labels)
 
     def folds(self, seed: int) -> Floats:
-        folds = fold_numbers(self.groups, self.labels, seed)
+        folds = fold_numbers(self.groups if self.alike is None else self.alike, self.labels, seed)
         if folds.max() < 0:
             raise DataError(
                 "nothing can be held back for a score: training needs at least two animals of each class, "

@@ -39,7 +39,8 @@ class Classifier(nn.Module):
         """The frozen groups of blocks that `front` runs; 0 if this backbone cannot run them apart."""
         if isinstance(self.backbone, Shortened):
             self.front_groups = sum(group in self._frozen for group in self.backbone.blocks)
-        for layer in self._frozen:
+        # Behind a frozen front, norms that go on learning are slower and no more accurate.
+        for layer in list(self.backbone.modules()) if self.front_groups else self._frozen:
             _fold_batch_norms(layer)
         for layer in self._frozen:
             for parameter in layer.parameters(recurse=False):
@@ -73,7 +74,8 @@ class Classifier(nn.Module):
         return self.backbone.after(_shaken(features) if self.training else features, self.front_groups)
 
     def forward(self, source: Tensor) -> Tensor:
-        pooled = self.maps(source)[-1].float().mean((2, 3))
+        # Pooled with the channels last, or the gradient would have to be copied into that order.
+        pooled = self.maps(source)[-1].float().permute(0, 2, 3, 1).mean((1, 2))
         with torch.autocast(source.device.type, enabled=False):
             odds: Tensor = self.heads(self.dropout(self.standardise(pooled)))
         return odds
