@@ -56,7 +56,9 @@ def make_counter(settings: Settings, setup: Setup) -> Counter:
         from catchsort.vision.table.counter import TableCounter
 
         return TableCounter(region=setup.region, views=settings.belt.views)
-    return LineCounter(region=setup.region, direction=setup.direction, views=settings.belt.views)
+    return LineCounter(
+        region=setup.region, direction=setup.direction, views=settings.belt.views, gated=bool(settings.gate)
+    )
 
 
 def make_sorter(settings: Settings, outputs: Outputs | None, odometer: Odometer | None) -> Sorter:
@@ -95,6 +97,8 @@ class Pipeline:
         self._seen: tuple[Frame, list[Box]] | None = None
         self.speed = 0.0
         """The belt's, in pixels a second."""
+        self.looked = False
+        """The latest frame was not skipped, so the sorter has news."""
         self.use(judge)
 
     def use(self, judge: Judge) -> None:
@@ -151,6 +155,7 @@ class Pipeline:
         if blind:  # a black picture is not clear belt
             observation = Observation(observation.animals)
         boxes = self._seen[1] if self._seen else []
+        self.looked = observation.detections is not None
         if observation.detections is not None:
             boxes, self.speed = [each.box for each in observation.detections], observation.motion.speed
         self._seen = frame, boxes

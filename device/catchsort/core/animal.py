@@ -28,8 +28,6 @@ class Animal:
     """From its centre to the left, top, right and bottom of the box around it."""
     speed: float = 0
     """Its own, along the direction of travel, in pixels a second."""
-    travel: float = 0
-    """The belt's travel at `time`: see `Motion`."""
     doubt: Doubt | None = None
     """Why no verdict on these views may be acted on."""
     held: bool = False

@@ -23,8 +23,8 @@ from catchsort.sorting.trouble import Trouble
 LATE_S = 0.01
 STILL_MM_S, MOVED_MM = 10.0, 5.0
 UNSURE_MM = 8.0
-LONGEST_WAIT_S = 0.02
-"""Between steps while anything is near the gate, since the belt may change its speed."""
+LONGEST_WAIT_S = {True: 0.02, False: 0.1}
+"""Between steps while anything is near the gate: shorter where a wire may tell of a change of speed."""
 LOOK_AHEAD_S, LOOK_AHEAD_BODIES = 0.15, 3
 MOST_THINGS = 1000
 SPECK_OF_VIEW = 0.04
@@ -128,7 +128,8 @@ class Gate:
                 self._openings, self._planned_at = self._plan(position), now
             lanes, wait = self._lanes(self._openings, position)
             self.outputs.set(lanes)
-            return min(wait, LONGEST_WAIT_S) if self._near or self.outputs.fault else None
+            longest = LONGEST_WAIT_S[self._odometer.wired]
+            return min(wait, longest) if self._near or self.outputs.fault else None
 
     def _use(self, layout: Layout | None) -> None:
         """What has left the view lies well ahead of any animal still to come, so the map can start afresh."""

@@ -138,7 +138,7 @@ class Station:
         self.pipeline.views = self.load.views
         setup = self.choices.setup_for(width, height, self.camera.field)
         self.judging.add(self.pipeline.watch(frame, setup, blind=self.camera.fault is not None))
-        if self.gate is not None:
+        if self.gate is not None and self.pipeline.looked:
             self.gate.wake()
         self._show_table()
         self.load.watched(self._clock() - began)

@@ -22,7 +22,7 @@ _BACKLOG = 24
 _SETTLED = 8
 """Once this many animals have been counted, a learnt direction stays."""
 _AGAINST = 3
-"""Tracks that must go another way before the direction is doubted."""
+"""Tracks that must go another way before a direction is doubted; fewer while fewer have been counted."""
 _BELT_RUN = 0.5
 """Lengths of the view that a belt must be seen to run, sideways, for that to be the direction."""
 _THING = 0.002
@@ -35,9 +35,15 @@ class LineCounter:
     """A `Counter` for frames of one size. It keeps the last few frames, so they must not be overwritten."""
 
     def __init__(
-        self, *, region: Box | None = None, direction: Direction | None = None, views: int = 2
+        self,
+        *,
+        region: Box | None = None,
+        direction: Direction | None = None,
+        views: int = 2,
+        gated: bool = False,
     ) -> None:
-        self.views = views
+        """A `gated` belt is looked at more often, since its gate must know at once when it stops."""
+        self.views, self._gated = views, gated
         self.direction = direction
         self.warnings: tuple[str, ...] = ()
         self._region, self._given = region, direction
@@ -53,7 +59,7 @@ class LineCounter:
     def update(self, frame: Frame) -> Observation:
         if self._flow is None:
             check_region(self._region, frame.shape[1], frame.shape[0], self.direction)
-            self._flow = Flow(frame, self._region, self.direction)
+            self._flow = Flow(frame, self._region, self.direction, gated=self._gated)
             self._start = None if self.direction else frame
             return Observation(detections=self._flow.detections)
         before = self._flow.look.frame.time
@@ -82,7 +88,7 @@ class LineCounter:
             self._start = frame
         else:
             self._remember(frame, empty=not flow.look.blobs)
-        way = self._heading.leader(_AGAINST if flow.counted or self._by_belt else 1)
+        way = self._heading.leader(_AGAINST if self._by_belt else min(max(flow.counted, 1), _AGAINST))
         # Animals that ride packed together make no tracks to go by, but the belt shows its own way.
         if self.direction is None and way is None and abs(flow.belt_views) > _BELT_RUN:
             way, self._by_belt = "right" if flow.belt_views > 0 else "left", True
@@ -92,7 +98,7 @@ class LineCounter:
             return []
         log.info("Animals move %s in the picture", way)
         self.direction = way
-        self._flow = flow = Flow(self._start or frame, self._region, way)
+        self._flow = flow = Flow(self._start or frame, self._region, way, gated=self._gated)
         animals = [one for past, _ in self._backlog for one in flow.update(past, max(1, self.views)) or ()]
         return animals
 

@@ -1,7 +1,6 @@
 """Finds every animal in a photo, such as one of a tray."""
 
 import math
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -10,12 +9,13 @@ from catchsort.core.animal import Animal, Doubt
 from catchsort.core.pictures import shrink
 from catchsort.core.types import Floats, Image, Mask, View
 from catchsort.vision.segment.parting import find_cores, fit_of_scale, nearest_core
-from catchsort.vision.segment.parting_network import Maps, glance, look
+from catchsort.vision.segment.parting_network import Maps, glance, look, steady_look
 
 _SIDES = (64, 1600)
 """The least and most pixels that the network sees along a photo's longer side."""
 _FIRST_SIDES = (96, 224, 512)
-_MIRRORS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
+_COPIES = (4, 2)
+"""Mirrored looks that tell the animals apart, and that outline them."""
 _CLOSER = 1.4
 """Outlines come from a look this much closer than the one that tells animals apart."""
 _MAYBE_SEVERAL, _SURELY_SEVERAL = 0.3, 0.97
@@ -36,10 +36,10 @@ def find_animals(photo: Image) -> list[Animal]:
     """From top to bottom. Each has one view: a close-up with a small margin, at the photo's resolution."""
     small = shrink(photo, _SIDES[1])
     side = _best_side(small)
-    cores = find_cores(_mean_maps(small, side, _MIRRORS))
+    cores = find_cores(_mean_maps(small, side, _COPIES[0]))
     if not cores.any():
         return []
-    chance = _mean_maps(small, min(_CLOSER * side, _SIDES[1]), _MIRRORS[:2]).animal
+    chance = _mean_maps(small, min(_CLOSER * side, _SIDES[1]), _COPIES[1]).animal
     cores = cv2.resize(cores, chance.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     owners = nearest_core(cores) * (chance > _OUTLINE)
     points = np.argwhere(owners)
@@ -73,14 +73,9 @@ def _best_side(photo: Image) -> float:
     return side
 
 
-def _mean_maps(photo: Image, side: float, mirrors: Sequence[tuple[int, int]]) -> Maps:
-    """The mean of looks at mirrored copies, which is steadier than one."""
+def _mean_maps(photo: Image, side: float, copies: int) -> Maps:
     photo = shrink(photo, round(1.4 * side))
-    looks = []
-    for x, y in mirrors:
-        maps = look(np.ascontiguousarray(photo[::y, ::x]), side / max(photo.shape[:2]))
-        looks.append(np.array(maps._replace(across=maps.across * x, down=maps.down * y))[:, ::y, ::x])
-    return Maps(*np.mean(looks, axis=0))
+    return steady_look(photo, side / max(photo.shape[:2]), copies=copies)
 
 
 def _animal(photo: Image, chance: Floats, cores: Image, owners: Image, points: Floats) -> Animal | None:

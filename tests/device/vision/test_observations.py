@@ -59,7 +59,7 @@ def test_like_shapes_that_lie_across_each_other_are_flagged():
 
 
 def observe(frames, direction="right"):
-    counter = LineCounter(direction=direction)
+    counter = LineCounter(direction=direction, gated=True)
     return [(frame, counter.update(frame)) for frame in frames]
 
 
@@ -111,12 +111,11 @@ def test_a_frozen_camera_shows_nothing_and_is_no_halt():
 
 
 def test_travel_runs_on_unmeasured_over_a_featureless_belt():
-    observations = [found for _, found in observe(ovals(ride(stop=800)))]
-    (seen,) = [one for found in observations for one in found.animals]
-    motion = observations[-1].motion
+    motions = [found.motion for _, found in observe(ovals(ride(stop=800)))]
+    motion = motions[-1]
     assert not motion.measured
     assert motion.speed == pytest.approx(8 * FPS, rel=0.005)
-    assert motion.travel - seen.travel == pytest.approx(792 - 240, abs=3)
+    assert motion.travel - motions[-70].travel == pytest.approx(69 * 8, abs=3)
 
 
 def test_the_texture_of_an_empty_belt_shows_stops_and_reversals():

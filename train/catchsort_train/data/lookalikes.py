@@ -32,7 +32,7 @@ def with_lookalikes(groups: Floats, health: Floats, views: Sequence[View]) -> Fl
     sick = health[lone] == 1
     if not len(groups) / 2 < len(lone) <= MOST_PHOTOS or sick.all() or not sick.any():
         return groups
-    looks = np.array([_appearance(views[index]) for index in lone])
+    looks = np.array([_appearance(views[index]) for index in lone.tolist()])
     looks = (looks - looks.mean(axis=0)) / (looks.std(axis=0) + 1e-3)
     looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-6
     apart = cdist(looks[sick], looks[~sick], "sqeuclidean")

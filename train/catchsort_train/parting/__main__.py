@@ -18,7 +18,7 @@ CALIBRATION_PICTURES = 200
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--steps", default=8_500)
+@click.option("--steps", default=20_000)
 @click.option("--checkpoint", type=Path, default="build/parting.pt", help="Delete it to start afresh.")
 @click.option("--out", type=Path, default=NETWORK)
 def main(data: Path, steps: int, checkpoint: Path, out: Path) -> None:

@@ -47,8 +47,8 @@ class Samples:
         self._composed = [self._compose() for _ in range(POOL)]
 
     def draw_batch(self) -> list[Sample]:
-        """Mostly a few large crops; otherwise as many pixels in close-ups, as a belt's blobs give."""
-        side = self._rng.choice([GLANCE_SIDE, 80, 64], p=[0.84, 0.1, 0.06])
+        """A few large crops; or as many pixels in close-ups, as a belt's blobs give."""
+        side = self._rng.choice([GLANCE_SIDE, 96, 80, 64], p=[0.52, 0.26, 0.16, 0.06])
         return [self.draw(int(side)) for _ in range(BATCH_PIXELS // side**2)]
 
     def draw(self, side: int = GLANCE_SIDE) -> Sample:
@@ -58,7 +58,7 @@ class Samples:
             return self._crab()
         if pick < 0.06:
             scene = self._boards[rng.integers(len(self._boards))]
-        elif pick < 0.53:
+        elif pick < (0.53 if side == GLANCE_SIDE else 0.25):
             scene = self._real[rng.choice(len(self._real), p=self._chances)]
         else:
             index = rng.integers(POOL)
@@ -71,8 +71,9 @@ class Samples:
     def _compose(self) -> Scene:
         rng = self._rng
         ground = draw_surface(rng, self._patch(middle=False) if rng.random() < 0.15 else None)
-        shrimp = self._shrimp[list(self._shrimp)[rng.integers(len(self._shrimp))]]
-        kind = self._drawn[rng.integers(len(self._drawn))] if rng.random() < 0.62 else shrimp
+        # The shrimp on boards are far more, and more varied, than those of any tray.
+        shrimp = self._shrimp["board" if rng.random() < 0.4 else rng.choice(list(self._shrimp))]
+        kind = self._drawn[rng.integers(len(self._drawn))] if rng.random() < 0.58 else shrimp
         pick = rng.random()
         if pick < 0.03:
             return ground
@@ -130,7 +131,8 @@ class Samples:
         beyond = np.multiply(cv2.mean(scene.image[::16, ::16]), rng.choice([0, 0, 0.6, 1, 1, 1, 1.5]))
         image = cv2.warpAffine(scene.image, turn, (side, side), borderValue=beyond.tolist())
         labels = cv2.warpAffine(scene.labels, turn, (side, side), flags=cv2.INTER_NEAREST)
-        blob = self._blob(labels) if not whole and rng.random() < 0.27 else None
+        outlined = not whole and rng.random() < (0.1 if side == GLANCE_SIDE else 0.85)
+        blob = self._blob(labels) if outlined else None
         maps, areas = targets(labels, scene.sizes * scale)
         second, first = np.sort(areas[1:])[-2:]
         several = 1 if second > 0.35 * first else 0 if second <= 0.05 * first else 0.5
@@ -151,6 +153,8 @@ class Samples:
         if count > 2 and rng.random() < 0.6:
             blob = (pieces == 1 + np.argmax(stats[1:, cv2.CC_STAT_AREA])).astype(np.uint8)
             labels *= cv2.dilate(blob, np.ones((3, 3), np.uint8))
+        if rng.random() < 0.2:  # where an animal has the belt's colour
+            blob[noise(rng, labels.shape, rng.uniform(3, 10)) > rng.uniform(0.6, 1.5)] = 0
         return blob * np.uint8(255)
 
     def _relight(self, image: Image) -> Image:

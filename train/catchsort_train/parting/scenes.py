@@ -60,7 +60,7 @@ def compose(rng: Generator, ground: Scene, kind: list[View], size: float, *, lon
     count = (
         1 if lone else min(40, max(1, round(room * (0.04 + 0.42 * rng.random() ** 1.5)) - int(labels.max())))
     )
-    spread, scatter = rng.choice([0.1, 0.15, 0.3]), 0.1 if lone else 0.4
+    spread, scatter = rng.choice([0.1, 0.17, 0.28]), 0.1 if lone else 0.4
     touching, heaped, aligned = rng.uniform(0.3, 1.1), 0.4 * rng.random() ** 2, rng.random() < 0.5
     shadow, fall = rng.uniform(0, 0.6), rng.normal(0, size / 18, 2)
     feelers, heading = rng.random() < 0.35, rng.uniform(0, 360)
@@ -77,9 +77,9 @@ def compose(rng: Generator, ground: Scene, kind: list[View], size: float, *, lon
         start = (0.5 + rng.uniform(-scatter, scatter, 2)) * labels.shape[::-1]
         if places and rng.random() < touching:
             start = places[rng.integers(len(places))]
-        ways = rng.uniform(0, 2 * np.pi, 3)
-        if aligned and rng.random() < 0.7:  # side by side
-            ways = np.radians(rng.normal(90 - heading, 25) + np.array([0, 180]))
+        ways = rng.uniform(0, 2 * np.pi, rng.choice([1, 3]))
+        if aligned and rng.random() < 0.7:  # nose to tail, staggered or side by side
+            ways = np.radians(rng.normal(90 - heading, rng.choice([5, 25, 60])) + np.array([0, 180]))
         place = _slide(labels, alpha, start, ways, 0.08 * rng.random() + heaped * rng.random())
         left, top = (place - np.array(alpha.shape[::-1]) / 2).astype(int)
         if not (shared := overlap(image, alpha, left, top)):

@@ -50,6 +50,7 @@ class DownChute:
     farthest_views = 1.5
     drift = 0.0
     fault = None
+    wired = False
 
     def __init__(self, distance_mm: float) -> None:
         self._distance = distance_mm

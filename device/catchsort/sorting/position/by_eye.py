@@ -24,7 +24,7 @@ class ByEye:
     fault = None
 
     def __init__(self, running: Callable[[], bool] | None = None) -> None:
-        self._running = running
+        self._running, self.wired = running, running is not None
         self._readings: deque[tuple[float, float]] = deque(maxlen=200)
         self._speeds: deque[float] = deque([0.0] * 4, maxlen=SPEEDS_KEPT)
         self._speed = self._offset = self._blind = 0.0

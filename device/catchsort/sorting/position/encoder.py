@@ -18,6 +18,8 @@ DISAGREE = "the encoder and the picture disagree about the belt: check its wheel
 
 
 class Encoder:
+    wired = True
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._readings: deque[tuple[float, float]] = deque(maxlen=5000)

@@ -23,6 +23,9 @@ class Position(NamedTuple):
 
 
 class Odometer(Protocol):
+    wired: bool
+    """It learns of the belt between the camera's looks too."""
+
     @property
     def fault(self) -> str | None: ...
 

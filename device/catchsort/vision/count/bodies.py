@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from catchsort.core.types import Image, Mask, View
+from catchsort.core.types import Mask, View
 from catchsort.vision.count.sizes import Sizes
 from catchsort.vision.segment.blobs import Blob
 from catchsort.vision.segment.masks import both, grown
@@ -15,18 +15,12 @@ from catchsort.vision.segment.segmenter import CloseUp, Look, Segmenter
 from catchsort.vision.viewport import Edges, Viewport, shifted
 
 # Areas are shares of the usual animal's.
-_PIECE = 0.35
-"""The least that may be parted from a neighbour."""
+_PIECE = (0.35, 0.5)
+"""The least that may be parted from a neighbour: in a lot of mixed sizes, and in an even one."""
 _SPECK = 0.12
 """A separate patch under this share is dropped from an outline."""
-_SURE = 0.9
-"""A cut that leaves no piece smaller than this needs no second look."""
-_NECK = 0.4
-"""A cut shorter than this share of the square root of a piece's area is between two animals."""
 _PAIR = 1.15
 """The least that may hold two animals."""
-_WILD_GUESS = 100
-"""Before any animal is known, one plain thing this large shows that the guess came from specks."""
 _CONVEX = 0.9
 """What fills this much of its convex hull has no waist or notch, and is one thing."""
 _SLENDER = 90
@@ -97,14 +91,13 @@ def find_bodies(
     area = cv2.countNonZero(mask) / scale
     if area < segmenter.least_area:
         return []
-    wild = not lone and sizes.guessing and area > _WILD_GUESS * sizes.usual > 0
-    if wild and _is_convex(_without_specks(mask.copy(), area * scale)):
-        sizes.guess_afresh(blob.area)
-        return find_bodies(segmenter, look, blob, sizes, lone=True)
-    sizes.outlined(area, blob.area)
     masks = [mask]
-    if not lone and area > (_SURE if sizes.guessing else _PAIR) * sizes.usual > 0 and not _is_convex(mask):
-        masks = _parted(close.image, mask, sizes.usual * scale, sizes.runt * scale, area > sizes.outsize)
+    if not lone and (sizes.guessing or area > _PAIR * sizes.usual) and not _is_convex(mask):
+        # A guess may rest on specks or on heaps, so until sizes are known the network finds its own.
+        known = None if sizes.guessing else sizes.usual * scale
+        pieces = part(close.image, mask, known)
+        share = np.clip(sizes.runt / sizes.usual, *_PIECE) if known else _PIECE[0]
+        masks = _rejoined(pieces, share * (known or cv2.countNonZero(pieces[0])))
     bodies = (_body(close, look, blob, one, masks, sizes) for one in masks)
     # A crowd encloses patches of deep shade, which are smaller than the animals around them.
     least = max(segmenter.least_area, sizes.runt * (len(masks) > _CROWD))
@@ -116,39 +109,15 @@ def _is_convex(mask: Mask) -> bool:
     return cv2.countNonZero(mask) > _CONVEX * cv2.contourArea(cv2.convexHull(np.concatenate(contours)))
 
 
-def _parted(image: Image, mask: Mask, usual: float, runt: float, outsize: bool) -> list[Mask]:
-    """`runt` is the least likely area of an animal of this lot. An `outsize` blob is too large for one."""
-    pieces = _rejoined(part(image, mask, usual), usual, runt)
-    if (
-        outsize
-        or not 1 < len(pieces) <= _CROWD
-        or cv2.countNonZero(pieces[-1]) > _SURE * usual
-        or _hangs_by_neck(pieces)
-    ):
-        return pieces
-    # A wrong cut through one large animal seldom survives a second look, mirrored and from further off.
-    again = _rejoined(part(cv2.flip(image, 0), cv2.flip(mask, 0), 1.35 * usual), usual, _PIECE * usual)
-    return pieces if len(again) >= len(pieces) else [cv2.flip(piece, 0) for piece in again]
-
-
-def _rejoined(pieces: list[Mask], usual: float, runt: float) -> list[Mask]:
-    """A piece too small to be an animal, such as a tail, goes back to the one that it touches most."""
-    while len(pieces) > 1:
-        largest, least = cv2.countNonZero(pieces[0]), cv2.countNonZero(pieces[-1])
-        tail = max(runt, min(_PIECE * largest, 2 * _PIECE * usual))
-        if least > _PIECE * usual and (least > tail or _hangs_by_neck(pieces)):
-            break
+def _rejoined(pieces: list[Mask], least: float) -> list[Mask]:
+    """A piece too small to be an animal, such as a claw, goes back to the one that it touches most."""
+    while len(pieces) > 1 and cv2.countNonZero(pieces[-1]) < least:
         last = pieces.pop()
         contacts = [_contact(last, [piece]) for piece in pieces]
         if any(contacts):
             pieces[contacts.index(max(contacts))] |= last
             pieces.sort(key=cv2.countNonZero, reverse=True)
     return pieces
-
-
-def _hangs_by_neck(pieces: list[Mask]) -> bool:
-    """Whether the last and smallest barely touches the others."""
-    return _contact(pieces[-1], pieces) < _NECK * math.sqrt(cv2.countNonZero(pieces[-1]))
 
 
 def _contact(mask: Mask, group: list[Mask]) -> int:

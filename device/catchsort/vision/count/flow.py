@@ -9,14 +9,7 @@ from catchsort.core.observation import Detection, Motion
 from catchsort.core.types import Box, Direction, Frame, Image
 from catchsort.vision.count.blind_spots import BlindSpots
 from catchsort.vision.count.tally import Tally
-from catchsort.vision.count.troubles import (
-    AUDITED,
-    Fate,
-    Troubles,
-    fate_of_counted,
-    fate_of_lost,
-    looks_like_several,
-)
+from catchsort.vision.count.troubles import Fate, Troubles, fate_of_counted, fate_of_lost
 from catchsort.vision.segment.segmenter import Segmenter
 from catchsort.vision.track.motion import BeltMotion
 from catchsort.vision.track.track import Track
@@ -24,7 +17,11 @@ from catchsort.vision.track.tracker import Tracker
 from catchsort.vision.viewport import Viewport
 
 _LONGEST_WAIT = 0.101
-"""Seconds between looks at a steady belt. The frames between show nothing new, and are skipped."""
+"""Seconds between looks at a belt. The frames between show nothing new, and are skipped."""
+_UNGATED_WAIT = 0.201
+"""The same while it is measured to run steadily with its animals apart, and no gate waits for it."""
+_GROUP = 3
+"""A blob with the area of so many usual animals is a group, whose members are harder to follow."""
 _SHORT_WAIT = 0.034
 """The same while an animal moves by itself, or no speed is known."""
 _LONGEST_STEP = (0.12, 0.18)
@@ -40,7 +37,7 @@ _LONGEST_REPEAT = 0.65
 class Flow:
     """Without a direction it follows things, and counts none."""
 
-    def __init__(self, frame: Frame, region: Box | None, direction: Direction | None) -> None:
+    def __init__(self, frame: Frame, region: Box | None, direction: Direction | None, *, gated: bool) -> None:
         self.viewport = viewport = Viewport(frame.shape, region, direction or "right")
         picture = viewport.shrink(frame.image)
         self._segmenter = Segmenter(viewport, picture, frame.time)
@@ -49,7 +46,7 @@ class Flow:
         self._tally = Tally(viewport, self._segmenter, self.tracker, self._belt)
         self._spots, self.troubles = BlindSpots(picture.shape), Troubles()
         self.counted, self._seen_travel = 0, 0.0
-        self._counts, self._latest = bool(direction), frame
+        self._counts, self._gated, self._latest = bool(direction), gated, frame
 
     def update(self, frame: Frame, views: int) -> list[Animal] | None:
         """The animals that have crossed since the last look. None for a frame that is skipped or a repeat."""
@@ -61,8 +58,10 @@ class Flow:
             for track in self.tracker.tracks
             if track.looks > 2 and track.edges[0] > 0
         )
+        apart = not self.look.blobs or self.look.blobs[0].area < _GROUP * sizes.usual
+        longest = _UNGATED_WAIT if apart and self._belt.cruising and not self._gated else _LONGEST_WAIT
         if (
-            wait <= (_SHORT_WAIT if hurry else _LONGEST_WAIT)
+            wait <= (_SHORT_WAIT if hurry else longest)
             and speed * wait <= _LONGEST_STEP[self._belt.measured] * self.viewport.along
         ):
             return None
@@ -147,15 +146,13 @@ class Flow:
         fates: list[Fate] = []
         for track in self.tracker.tracks if animals else ():
             if track.number in counted:
-                animal = counted[track.number]
-                heap = animal.doubt == "clump" or (self.counted <= AUDITED and looks_like_several(animal))
+                heap = counted[track.number].doubt == "clump"
                 fates.append(fate_of_counted(track, heap, self.look, seconds, usual))
                 if track.alone:
                     self._spots.seen(track)
         for track in self.tracker.lost:
-            fate = fate_of_lost(
-                track, self.viewport.along, usual, leaping=seconds > _LONGEST_WAIT or bool(self.tracker.leap)
-            )
+            leaping = bool(self.tracker.leap) or (seconds > _LONGEST_WAIT and not self._belt.cruising)
+            fate = fate_of_lost(track, self.viewport.along, usual, leaping=leaping)
             fates += [fate] if fate else []
             if fate == "lost" and track.centre.real > track.origin.real:
                 place = track.origin if track.origin.real > self.viewport.along / 2 else track.centre

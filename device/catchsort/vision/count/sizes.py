@@ -15,6 +15,8 @@ _PARTED = 0.7
 """What a blob's pieces weigh against the whole. Under 1, so that wrong cuts cannot sustain themselves."""
 _FEW = 6
 """Until this many animals have been counted, the usual area is partly guessed."""
+_FILL = 0.7
+"""The share of a blob that is guessed to be animal, and not shadow or blur."""
 _DEVIATIONS = 3.0
 """From the usual area to a runt's, and to that of two which could not be parted."""
 
@@ -32,9 +34,6 @@ class Sizes:
         self._votes: deque[tuple[float, float, bool]] = deque(maxlen=80)
         """The logarithm of an area, its weight, and whether it was taken for one animal."""
         self._guesses: dict[int, float] = {}
-        self._fill = 0.7
-        """The share of a blob that is animal, and not shadow or blur."""
-        self._fills: list[float] = []
         self._added = 0
         self._contrast = 0.0
 
@@ -60,18 +59,6 @@ class Sizes:
         self._guesses = dict([*self._guesses.items(), *areas.items()][-60:])
         self._fit()
 
-    def guess_afresh(self, area: float) -> None:
-        """Forget the guesses so far, for a blob that is plainly one animal."""
-        self._guesses = {}
-        self.guess({0: area})
-
-    def outlined(self, area: float, blob_area: float) -> None:
-        """A close-up found this much animal in a blob."""
-        if self.guessing and self._guesses and not self.is_crumb(blob_area, followed=False):
-            self._fills = [*self._fills[-8:], area / blob_area]
-            self._fill = min(max(float(np.median(self._fills)), 0.35), 1)
-            self._fit()
-
     def weigh(self, area: float, contrast: float) -> float:
         """The area, less for something much fainter than the animals, such as a stain."""
         return area * math.pow(min(1, contrast / (0.8 * self._contrast + 1)), 1.5)
@@ -82,7 +69,7 @@ class Sizes:
         return area < self.usual * (_CRUMB * (self.support > 1) if followed else _SPLASH)
 
     def _fit(self) -> None:
-        guesses = (self._fill * area for area in self._guesses.values() if self.guessing)
+        guesses = (_FILL * area for area in self._guesses.values() if self.guessing)
         votes = [*self._votes, *((math.log(area), math.sqrt(area), True) for area in guesses)]
         areas, weights, single = np.array(sorted(votes)).T
         densest = areas[(np.exp(-(((areas[:, None] - areas) / _ALIKE) ** 2) / 2) @ weights).argmax()]

@@ -181,27 +181,25 @@ class Tally:
         crumb = self.sizes.is_crumb(self.sizes.weigh(best.area, best.contrast), followed=followed)
         if (best.whole or not self.sizes.usual) and (followed or not crumb):
             self.sizes.add(track.number, *best.group, best.contrast)
-        if crumb or self._came_from_outside(track):
+        # Only a wrong match leads back to the line far outside the view.
+        if crumb or not -0.5 < self._crossing(track)[1] / self._viewport.across < 1.5:
             return None
         track.reported = True
         alike = [body for body in bodies if (body.whole, body.clump) == (best.whole, best.clump)]
         return self._animal(track, look, alike[:views], nearest)
 
-    def _came_from_outside(self, track: Track) -> bool:
-        """Whether its last step leads back to the line far outside the view, as only a wrong match does."""
-        velocity, across = track.velocity or 0j, self._viewport.across
-        if track.rides or velocity.real <= 1:
-            return False
-        ago = min((track.centre.real - self._line) / velocity.real, 1)
-        return not -across / 2 < track.centre.imag - velocity.imag * ago < 1.5 * across
-
-    def _animal(self, track: Track, look: Look, bodies: list[Body], nearest: Body) -> Animal:
-        """As it was at the moment of crossing. `nearest` is its latest outline."""
-        viewport, belt = self._viewport, self._motion
+    def _crossing(self, track: Track) -> tuple[float, float, float]:
+        """Traced back to the line: how many seconds ago it was there, how far across, and how fast."""
         velocity = track.velocity or complex(self._step(track) / self._seconds)
         centre = track.centre + self._records[track].offset
         ago = min((centre.real - self._line) / velocity.real, 1 + self._seconds) if velocity.real > 1 else 0
-        centre = complex(self._line, min(max(centre.imag - velocity.imag * ago, 0), viewport.across))
+        return ago, centre.imag - velocity.imag * ago, self._motion.speed if track.rides else velocity.real
+
+    def _animal(self, track: Track, look: Look, bodies: list[Body], nearest: Body) -> Animal:
+        """As it was at the moment of crossing. `nearest` is its latest outline."""
+        viewport, (ago, across, speed) = self._viewport, self._crossing(track)
+        across = nearest.centre.imag if track.rides else min(max(across, 0), viewport.across)
+        centre = complex(self._line, across)
         x, y = viewport.frame_point(centre.real, centre.imag)
         left, top, width, height = viewport.frame_box(shifted(nearest.edges, centre - nearest.centre))
         return Animal(
@@ -212,8 +210,7 @@ class Tally:
             views=tuple(body.view(viewport) for body in bodies),
             track=track.number,
             reach=(x - left, y - top, left + width - x, top + height - y),
-            speed=(belt.speed if track.rides else velocity.real) * viewport.zoom,
-            travel=(belt.travel - belt.step / self._seconds * ago) * viewport.zoom,
+            speed=speed * viewport.zoom,
             doubt=self._doubt(bodies[0], nearest),
         )
 

@@ -5,9 +5,7 @@ from typing import Literal
 
 import cv2
 
-from catchsort.core.animal import Animal
 from catchsort.core.types import Box, Direction
-from catchsort.vision.segment.parting import part
 from catchsort.vision.segment.segmenter import Look
 from catchsort.vision.track.track import Track
 
@@ -32,10 +30,6 @@ _TOO_SMALL = 20
 """The area in pixels under which some of a lot will be lost in noise."""
 _TOO_CROWDED = 0.55
 """The share of the view that is covered."""
-AUDITED = 30
-"""The first animals of a count, which are also looked at with no usual size in mind."""
-_ALIKE = 0.45
-"""A piece under this share of the largest may be a claw."""
 _REMEMBERED = 30
 """Things."""
 _LEAST = 4
@@ -63,14 +57,6 @@ class Troubles:
             for fate, text in _WARNINGS.items()
             if counts[fate] >= max(_LEAST, _SHARES[text not in self.warnings] * len(self._fates))
         )
-
-
-def looks_like_several(animal: Animal) -> bool:
-    """By the network alone. A lot that comes in heaps from the start teaches a usual size that hides them."""
-    view = animal.views[0]
-    assert view.mask is not None
-    pieces = part(view.image, view.mask)
-    return len(pieces) > 1 and cv2.countNonZero(pieces[1]) > _ALIKE * cv2.countNonZero(pieces[0])
 
 
 def fate_of_counted(track: Track, several: bool, look: Look, seconds: float, usual_area: float) -> Fate:

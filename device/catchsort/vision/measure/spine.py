@@ -82,11 +82,13 @@ def _discs(body: Silhouette) -> list[Disc]:
 def _routes(body: Silhouette, discs: list[Disc]) -> dict[int, list[int]]:
     """From the first disc to each that it can reach, keeping to the thick ones. Nearest first."""
     centres, radii = (np.array(column) for column in zip(*discs, strict=True))
-    apart, between = np.abs(centres[:, None] - centres), (centres[:, None] + centres) / 2
-    depth = body.depth[between.imag.round().astype(int), between.real.round().astype(int)]
-    linked = (apart < 1.25 * (radii[:, None] + radii)) & (depth > 0.7 * np.minimum.outer(radii, radii))
-    starts, ends = linked.nonzero()
-    costs = apart[linked] ** 1.2 / (radii[starts] * radii[ends])
+    apart = np.abs(centres[:, None] - centres)
+    starts, ends = (apart < 1.25 * (radii[:, None] + radii)).nonzero()
+    between = ((centres[starts] + centres[ends]) / 2).round()
+    depth = body.depth[between.imag.astype(int), between.real.astype(int)]
+    linked = depth > 0.7 * np.minimum(radii[starts], radii[ends])
+    starts, ends = starts[linked], ends[linked]
+    costs = apart[starts, ends] ** 1.2 / (radii[starts] * radii[ends])
     links = defaultdict(list)
     for start, end, cost in zip(starts.tolist(), ends.tolist(), costs.tolist(), strict=True):
         links[start].append((end, cost))

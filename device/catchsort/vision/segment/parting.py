@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from catchsort.core.types import Floats, Image, Mask
-from catchsort.vision.segment.parting_network import ANIMAL_SIZE, Maps, look
+from catchsort.vision.segment.parting_network import ANIMAL_SIZE, Maps, look, steady_look
 
 _MAP_SIZE = ANIMAL_SIZE / 2
 _CORE = 0.35
@@ -23,6 +23,10 @@ _LEAST_CORE = 0.06
 """An animal's core is about 0.4 of its area. Less than this is a claw or a speck."""
 _STRAY = 0.8
 """A core that points away from itself may be a claw. It needs this times that distance squared more area."""
+_COUNTS_TRIED = (1.3, 4.5, 16)
+"""With no usual size, a blob is looked at as if it held so many animals, and one look sets it."""
+_FAIRLY_SURE = 0.3
+"""That is the closest with this share of the best one's sureness, since two seen from afar pass for one."""
 _MOST_SIDE = 512
 """Bounds the time that a blob can take."""
 
@@ -35,12 +39,21 @@ def part(image: Image, mask: Mask, area: float | None = None) -> list[Mask]:
     covered = cv2.countNonZero(mask)
     if not covered:
         return []
-    zoom = mask.shape[1] / image.shape[1]
-    most = _MOST_SIDE / max(image.shape[:2])
-    scale = min(zoom * ANIMAL_SIZE / math.sqrt(area or covered / 2), most)
-    maps = look(image, scale, mask)
-    if area is None and not 0.75 < (change := fit_of_scale(maps)[1]) < 1.33:
-        maps = look(image, min(scale * change, most), mask)
+
+    def scale_for(area: float) -> float:
+        zoom = mask.shape[1] / image.shape[1]
+        return float(min(zoom * ANIMAL_SIZE / math.sqrt(area), _MOST_SIDE / max(image.shape[:2])))
+
+    def fit_at(area: float) -> tuple[float, float]:
+        sure, zoom = fit_of_scale(look(image, scale_for(area), mask))
+        return sure / scale_for(area) ** 2, area / zoom**2
+
+    if area:
+        maps = look(image, scale_for(area), mask)
+    else:
+        fits = [fit_at(covered / count) for count in _COUNTS_TRIED]
+        area = [own for sure, own in fits if sure >= _FAIRLY_SURE * max(fits)[0]][-1]
+        maps = steady_look(image, scale_for(area), mask)
     cores = find_cores(maps)
     if cores.max() < 2:
         return [mask]

@@ -18,6 +18,7 @@ ANIMAL_SIZE = 26
 """The size at which the network sees best. An animal's size is the square root of its area in pixels."""
 GLANCE_SIDE = 128
 """A whole photo is squeezed to this square to ask whether it holds several animals."""
+_MIRRORS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
 _GRID = 16
 """The network halves a picture four times."""
 _LEAST_CONTRAST = 10
@@ -58,6 +59,16 @@ def look(image: Image, scale: float, blob: Mask | None = None) -> Maps:
     if blob is not None:
         blob = _resized(blob, width, height)
     return _run(network_input(_resized(image, width, height), blob))[0]
+
+
+def steady_look(image: Image, scale: float, blob: Mask | None = None, copies: int = len(_MIRRORS)) -> Maps:
+    """The mean of looks at mirrored copies, which is steadier than one."""
+    looks = []
+    for x, y in _MIRRORS[:copies]:
+        mirrored = None if blob is None else np.ascontiguousarray(blob[::y, ::x])
+        maps = look(np.ascontiguousarray(image[::y, ::x]), scale, mirrored)
+        looks.append(np.array(maps._replace(across=maps.across * x, down=maps.down * y))[:, ::y, ::x])
+    return Maps(*np.mean(looks, axis=0))
 
 
 def glance(photo: Image) -> float:

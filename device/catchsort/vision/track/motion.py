@@ -83,6 +83,13 @@ class BeltMotion:
             self.speed = distance / duration
 
     @property
+    def cruising(self) -> bool:
+        """It has been measured to keep one speed for a while."""
+        return (
+            self.measured and abs(self.step) > 1 and sum(one[0] for one in self._readings) >= _SPEED_SECONDS
+        )
+
+    @property
     def _reach(self) -> float:
         return _LONGEST_STEP * self._viewport.along
 
