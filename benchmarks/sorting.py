@@ -23,10 +23,9 @@ from catchsort.simulator.scene import Scene
 from catchsort.simulator.stock import Photos
 from catchsort.sorting.outputs.recorded import Movement
 from catchsort.sorting.passage import HELD_BACK
-from tests.support.hazards import Halting, Pairs, freezing, gated
+from tests.support.hazards import QUICK_GATE, Halting, Pairs, freezing, gated
 
 SCENE = Scene(animals=150, per_hour=4500, width=960, height=540, length=110)
-QUICK_GATE = {"lead_ms": 10, "hold_ms": 0}
 
 
 @dataclass
@@ -53,7 +52,7 @@ def cases(photos: Photos | None, soak: int) -> Iterator[tuple[str, Case]]:
         yield f"one-flap-{per_hour}", Case(Belt(scene, photos), gated(scene))
     for name, length, speed in (("wide", None, None), ("wide-small", 80, 2500), ("wide-fast", 80, 4000)):
         wide = Scene(animals=600, per_hour=80_000, length=length, speed=speed)
-        yield name, Case(Belt(wide, photos), gated(wide, sections=4, **QUICK_GATE))
+        yield name, Case(Belt(wide, photos), gated(wide, **QUICK_GATE))
     for speed in (250, 512, 1400):
         for encoder in (False, True):
             scene = Scene(animals=100, per_hour=speed * 6, speed=speed)

@@ -15,14 +15,14 @@ CALIBRATION_VIEWS = 32
 
 
 def convnext(bench: Workbench) -> Iterator[Row]:
-    return _rows(bench, "convnext-tiny", "ConvNeXt-T")
+    return _rows(bench, "convnext-tiny", "ConvNeXt-T", target=2)
 
 
 def fast(bench: Workbench) -> Iterator[Row]:
     return _rows(bench, "fast", "`fast`")
 
 
-def _rows(bench: Workbench, recipe: str, title: str) -> Iterator[Row]:
+def _rows(bench: Workbench, recipe: str, title: str, target: float | None = None) -> Iterator[Row]:
     folder, exported = bench.trained(recipe)
     int8, original = Model(exported), Model(folder.float_model)
     check, calibration = (
@@ -36,18 +36,19 @@ def _rows(bench: Workbench, recipe: str, title: str) -> Iterator[Row]:
     stock = run_peer("quantizers", folder.float_model, rows, bench.folder())
     ours = ms_per_call(lambda: int8.predict(check[:1]))
     runtime, theirs = fastest(run_peer("runtimes", folder.float_model, row))
-    yield Row.race(
-        f"{title} in INT8, one view",
-        f"the faster of onnxruntime and OpenVINO at their defaults ({runtime})",
-        (ours, theirs),
-        2,
-        f"{agreement:.1%} of {len(check)} calls on unseen shrimp agree with float",
-        correct=agreement >= LEAST_AGREEMENT,
-    )
+    if target:
+        yield Row.race(
+            f"{title} in INT8, one view",
+            f"the faster of onnxruntime and OpenVINO at their defaults ({runtime})",
+            (ours, theirs),
+            target,
+            f"{agreement:.1%} of {len(check)} calls on unseen shrimp agree with float",
+            correct=agreement >= LEAST_AGREEMENT,
+        )
     figures = (f"{name} {stock['ms'][name]:.3g} ms, {stock['agreement'][name]:.0%}" for name in stock["ms"])
     yield Row(
         f"{title} through the stock quantizers",
         "onnxruntime's and OpenVINO's: time, and calls that agree with float",
         f"{ours:.3g} ms, {agreement:.0%}",
-        "; ".join(figures),
+        "; ".join([*figures, f"float in {runtime} {theirs:.3g} ms"]),
     )

@@ -18,10 +18,9 @@ from benchmarks.real_time import lane_check, run_station, sorted_rightly
 from benchmarks.workbench import CODECS, Row, Workbench
 from catchsort.cameras.video import read_video
 from catchsort.core.system.process import tune_for_pictures
-from tests.support.hazards import gated
+from tests.support.hazards import QUICK_GATE, gated
 
 USUAL_PER_HOUR, TOP_PER_HOUR = 30_000, 80_000
-QUICK_GATE = {"sections": 4, "lead_ms": 10, "hold_ms": 0}
 STACK = "MOG2, ByteTrack and LineZone, counting only"
 ROUNDS = 3
 """One run differs from the next by up to a tenth, so the sides take turns and the median counts."""

@@ -14,6 +14,7 @@ from catchsort.simulator.sprite import Sprite
 
 SKIN = (140, 170, 215)
 WEED = (30, 70, 45)
+QUICK_GATE = {"sections": 4, "lead_ms": 10, "hold_ms": 0}
 
 
 def gated(scene, distance=0.75, sections=1, encoder=False, **gate):

@@ -14,7 +14,7 @@ from catchsort.vision.segment.parting_network import Maps, glance, look, steady_
 _SIDES = (64, 1600)
 """The least and most pixels that the network sees along a photo's longer side."""
 _FIRST_SIDES = (96, 224, 512)
-_COPIES = (4, 2)
+_COPIES = (4, 1)
 """Mirrored looks that tell the animals apart, and that outline them."""
 _CLOSER = 1.4
 """Outlines come from a look this much closer than the one that tells animals apart."""
@@ -24,6 +24,8 @@ _PLAINLY_SEVERAL = 4
 """Plain to see means that most of them lie clear, or more than this many."""
 _OUTLINE = 0.57
 """A pixel belongs to an animal above this chance."""
+_SCRAP = 0.3
+"""What has less than this share of the usual area is a screw, a stain or a scrap."""
 _HEAPED = 0.3
 """An animal with other animals along more than this share of its outline may be partly under them."""
 _CUT_OFF = 0.04
@@ -45,7 +47,8 @@ def find_animals(photo: Image) -> list[Animal]:
     points = np.argwhere(owners)
     numbers = owners[owners > 0]
     groups = np.split(points[np.argsort(numbers)], np.cumsum(np.bincount(numbers)))
-    animals = (_animal(photo, chance, cores, owners, group) for group in groups if len(group))
+    least = _SCRAP * np.median([len(group) for group in groups if len(group)] or [1])
+    animals = (_animal(photo, chance, cores, owners, group) for group in groups if len(group) > least)
     return sorted(filter(None, animals), key=lambda animal: (animal.y, animal.x))
 
 
