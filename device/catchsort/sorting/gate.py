@@ -204,6 +204,10 @@ class Gate:
         """An animal takes the lane that is open in its section, whatever was planned for it."""
         for thing, passage in self._waiting():
             line = self._taken_at(thing, passage)
+            if self._is_passing(thing, passage) and 0 < line - position.travel <= position.overrun:
+                passage.taken, passage.late = PASS, True
+                self._end(passage, None)
+                continue
             if position.travel < line:
                 if passage.taken is not None:  # the reckoning had run ahead of a belt that slowed
                     passage.taken = self._openings = None
@@ -253,8 +257,10 @@ class Gate:
 
     def _taken_at(self, thing: Thing, passage: Passage) -> float:
         """A belt may halt too near the mark to tell the side. What may be in `pass` is recorded there."""
-        passing = passage.opened and self._open_lane(thing) == PASS
-        return mark(thing.body, self._settings) - passing * UNSURE_MM
+        return mark(thing.body, self._settings) - UNSURE_MM * self._is_passing(thing, passage)
+
+    def _is_passing(self, thing: Thing, passage: Passage) -> bool:
+        return passage.opened and self._open_lane(thing) == PASS
 
     def _open_lane(self, thing: Thing) -> str:
         core = thing.body.core()

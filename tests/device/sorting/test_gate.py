@@ -196,6 +196,14 @@ def test_a_belt_that_starts_while_the_camera_is_out_has_lost_its_place():
     assert [(box.told[0], box.fate.lane) for box in boxes] == [("check", "check")] * 2
 
 
+@pytest.mark.parametrize("place", range(560, 860, 20))
+def test_pass_is_not_held_open_by_a_camera_that_fails_as_the_belt_gathers_speed(place):
+    boxes = [Box(place + 170 * n, ("pass", "check")[n % 2], length=130) for n in range(-2, 2)]
+    pace = ramp(2.2, 1, 2.5, 0, 3, 0, 3.3, 1)
+    PaperBelt(boxes, speed=384, pace=pace, camera=between(3.11, 4.6, "dropped")).run(7)
+    assert all(box.lane == box.told[0] == "pass" for box in boxes if box.fate.lane == "pass")
+
+
 @pytest.mark.parametrize(("short_by", "told"), [(-4, "pass"), (4, "pass"), (20, "check")])
 def test_an_animal_that_halts_on_the_mark_may_be_in_pass_and_is_recorded_so(short_by, told):
     box = Box(400 + short_by)

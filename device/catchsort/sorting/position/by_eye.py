@@ -16,6 +16,8 @@ SPEEDS_KEPT = 600
 """Looks, or about a minute of them. A belt that nobody sees may run as fast as it did in any."""
 SLOWING = 0.9
 """A belt that had already fallen to this share of its speed two looks ago may really be stopping."""
+OVERDUE, SOONEST_DUE_S = 1.5, 0.15
+"""While the speed changes, the next look is overdue after so many of the last interval, and this long."""
 
 
 class ByEye:
@@ -28,10 +30,10 @@ class ByEye:
         self._readings: deque[tuple[float, float]] = deque(maxlen=200)
         self._speeds: deque[float] = deque([0.0] * 4, maxlen=SPEEDS_KEPT)
         self._speed = self._offset = self._blind = 0.0
-        self._looked_at = self._measured_at = -math.inf
+        self._looked_at = self._measured_at = self._due_at = -math.inf
         self._vouched = False
         """The belt has been running ever since its speed was last measured."""
-        self._frozen = False
+        self._frozen = self._changing = False
         self._breaks = 0
 
     def see(self, time: float, motion: Motion) -> None:
@@ -50,10 +52,12 @@ class ByEye:
         self._vouched = self._is_running() and (motion.measured or self._vouched)
         if motion.measured or self._vouched:
             self._measured_at = time
+        self._due_at = time + min(max(OVERDUE * (time - self._looked_at), SOONEST_DUE_S), odometer.GRACE_S)
         self._looked_at, self._frozen = time, False
         self._speed = motion.speed
         if motion.speed:
             self._speeds.append(abs(motion.speed))
+        self._changing = min(self._latest_speeds) < SLOWING * max(self._latest_speeds)
         self._readings.append((time, motion.travel + self._offset))
 
     def travel_at(self, time: float) -> float:
@@ -65,11 +69,24 @@ class ByEye:
         if self._running is not None and self._measured_at < self._looked_at:
             fresh = fresh and self._vouched
         measured = self._readings[-1][1] if self._readings else 0
-        return Position(self.travel_at(now), self._speed, measured, self._blind_by(now), fresh, self._breaks)
+        position = Position(
+            self.travel_at(now), self._speed, measured, self._blind_by(now), fresh, self._breaks
+        )
+        if self._changing and now > self._due_at:  # there is no speed to reckon by, so the gate rests
+            travel, most = (
+                self.travel_at(self._due_at),
+                measured + max(self._speeds) * (now - self._looked_at),
+            )
+            return position._replace(travel=travel, speed=0, fresh=False, overrun=most - travel)
+        return position
+
+    @property
+    def _latest_speeds(self) -> list[float]:
+        return list(islice(reversed(self._speeds), 4))
 
     def _stopped_dead(self, moved: float, expected: float) -> bool:
         """No belt stops within a frame, but a camera that freezes makes it look so, after one short step."""
-        speeds = list(islice(reversed(self._speeds), 4))
+        speeds = self._latest_speeds
         at_speed = max(speeds[:2]) > SLOWING * max(speeds) and expected > 4 * STILL_MM
         return abs(moved) < STILL_MM and (self._frozen or at_speed)
 

@@ -20,6 +20,8 @@ class Position(NamedTuple):
     """Whether the belt is being followed right now. If not, no lane opens."""
     breaks: int = 0
     """Grows whenever the travel proves wrong, so that everything on the belt has lost its place."""
+    overrun: float = 0
+    """How much further the belt may have run, once the reckoning has been given up."""
 
 
 class Odometer(Protocol):
