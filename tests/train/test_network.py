@@ -98,7 +98,7 @@ def test_freezing_changes_no_feature(name):
             frozen.eval().maps(pixels), plain.eval().maps(pixels), atol=1e-3, rtol=1e-3
         )
     learning = [parameter.requires_grad for parameter in frozen.backbone.parameters()]
-    assert not learning[0] and learning[-1]
+    assert not learning[0] and any(learning[-2:])  # a fixed norm leaves a fixed bias
 
 
 def test_a_quickened_convnext_computes_nearly_the_same():

@@ -56,7 +56,11 @@ def holds_several(photo: Image) -> bool:
     """Whether a photo shows more than one animal. A lone animal costs only a glance."""
     chance = glance(photo)
     animals = find_animals(photo) if chance > _MAYBE_SEVERAL else []
-    clear = sum(animal.doubt is None for animal in animals)
+    areas = [np.count_nonzero(animal.views[0].mask) for animal in animals]
+    # A lone animal's claw may be found by itself.
+    clear = sum(
+        one.doubt is None and area > _SCRAP * max(areas) for one, area in zip(animals, areas, strict=True)
+    )
     return len(animals) > 1 and (chance > _SURELY_SEVERAL or clear > min(len(animals) / 2, _PLAINLY_SEVERAL))
 
 

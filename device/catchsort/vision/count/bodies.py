@@ -156,7 +156,8 @@ def _body(close: CloseUp, look: Look, blob: Blob, mask: Mask, group: list[Mask],
     if slender or rail or not (contrast := close.outline.contrast_of(mask)):
         return None
     area = pixels / close.zoom.real / close.zoom.imag
-    clump = area > sizes.outsize or (len(group) > 1 and _contact(mask, group) > 2 * radius)
+    outsize = area > sizes.outsize and not sizes.guessing
+    clump = outsize or (len(group) > 1 and _contact(mask, group) > 2 * radius)
     corner, far = close.place(x, y), close.place(x + width, y + height)
     return Body(
         centre=close.place(left + moments["m10"] / pixels + 0.5, top + moments["m01"] / pixels + 0.5),
