@@ -56,7 +56,7 @@ def holds_several(photo: Image) -> bool:
     """Whether a photo shows more than one animal. A lone animal costs only a glance."""
     chance = glance(photo)
     animals = find_animals(photo) if chance > _MAYBE_SEVERAL else []
-    areas = [np.count_nonzero(animal.views[0].mask) for animal in animals]
+    areas = [int(np.count_nonzero(one.views[0].mask)) for one in animals if one.views[0].mask is not None]
     # A lone animal's claw may be found by itself.
     clear = sum(
         one.doubt is None and area > _SCRAP * max(areas) for one, area in zip(animals, areas, strict=True)

@@ -21,6 +21,8 @@ _SPECK = 0.12
 """A separate patch under this share is dropped from an outline."""
 _PAIR = 1.15
 """The least that may hold two animals."""
+_WILD_GUESS = 100
+"""Before any animal is known, one plain thing this large shows that the guess came from specks."""
 _CONVEX = 0.9
 """What fills this much of its convex hull has no waist or notch, and is one thing."""
 _SLENDER = 90
@@ -91,6 +93,10 @@ def find_bodies(
     area = cv2.countNonZero(mask) / scale
     if area < segmenter.least_area:
         return []
+    wild = not lone and sizes.guessing and area > _WILD_GUESS * sizes.usual > 0
+    if wild and _is_convex(_without_specks(mask.copy(), area * scale)):
+        sizes.guess_afresh(blob.area)
+        return find_bodies(segmenter, look, blob, sizes, lone=True)
     masks = [mask]
     if not lone and (sizes.guessing or area > _PAIR * sizes.usual) and not _is_convex(mask):
         # A guess may rest on specks or on heaps, so until sizes are known the network finds its own.
@@ -156,8 +162,7 @@ def _body(close: CloseUp, look: Look, blob: Blob, mask: Mask, group: list[Mask],
     if slender or rail or not (contrast := close.outline.contrast_of(mask)):
         return None
     area = pixels / close.zoom.real / close.zoom.imag
-    outsize = area > sizes.outsize and not sizes.guessing
-    clump = outsize or (len(group) > 1 and _contact(mask, group) > 2 * radius)
+    clump = area > sizes.outsize or (len(group) > 1 and _contact(mask, group) > 2 * radius)
     corner, far = close.place(x, y), close.place(x + width, y + height)
     return Body(
         centre=close.place(left + moments["m10"] / pixels + 0.5, top + moments["m01"] / pixels + 0.5),

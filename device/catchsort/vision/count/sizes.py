@@ -59,6 +59,11 @@ class Sizes:
         self._guesses = dict([*self._guesses.items(), *areas.items()][-60:])
         self._fit()
 
+    def guess_afresh(self, area: float) -> None:
+        """Forget the guesses so far, for a blob that is plainly one animal."""
+        self._guesses = {}
+        self.guess({0: area})
+
     def weigh(self, area: float, contrast: float) -> float:
         """The area, less for something much fainter than the animals, such as a stain."""
         return area * math.pow(min(1, contrast / (0.8 * self._contrast + 1)), 1.5)
