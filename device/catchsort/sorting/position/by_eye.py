@@ -33,7 +33,7 @@ class ByEye:
         self._looked_at = self._measured_at = self._due_at = -math.inf
         self._vouched = False
         """The belt has been running ever since its speed was last measured."""
-        self._frozen = self._changing = False
+        self._frozen = False
         self._breaks = 0
 
     def see(self, time: float, motion: Motion) -> None:
@@ -57,7 +57,6 @@ class ByEye:
         self._speed = motion.speed
         if motion.speed:
             self._speeds.append(abs(motion.speed))
-        self._changing = min(self._latest_speeds) < SLOWING * max(self._latest_speeds)
         self._readings.append((time, motion.travel + self._offset))
 
     def travel_at(self, time: float) -> float:
@@ -72,13 +71,18 @@ class ByEye:
         position = Position(
             self.travel_at(now), self._speed, measured, self._blind_by(now), fresh, self._breaks
         )
-        if self._changing and now > self._due_at:  # there is no speed to reckon by, so the gate rests
+        if now > self._due_at and self._changing:  # there is no speed to reckon by, so the gate rests
             travel, most = (
                 self.travel_at(self._due_at),
                 measured + max(self._speeds) * (now - self._looked_at),
             )
             return position._replace(travel=travel, speed=0, fresh=False, overrun=most - travel)
         return position
+
+    @property
+    def _changing(self) -> bool:
+        speeds = self._latest_speeds
+        return min(speeds) < SLOWING * max(speeds)
 
     @property
     def _latest_speeds(self) -> list[float]:
