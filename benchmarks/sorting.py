@@ -26,6 +26,7 @@ from catchsort.sorting.passage import HELD_BACK
 from tests.support.hazards import QUICK_GATE, Halting, Pairs, freezing, gated
 
 SCENE = Scene(animals=150, per_hour=4500, width=960, height=540, length=110)
+TIMED = {"eye": {}, "encoder": {"encoder": True}, "pusher": {"encoder": True, "aim": "centre"}}
 
 
 @dataclass
@@ -54,12 +55,9 @@ def cases(photos: Photos | None, soak: int) -> Iterator[tuple[str, Case]]:
         wide = Scene(animals=600, per_hour=80_000, length=length, speed=speed)
         yield name, Case(Belt(wide, photos), gated(wide, **QUICK_GATE))
     for speed in (250, 512, 1400):
-        for encoder in (False, True):
-            scene = Scene(animals=100, per_hour=speed * 6, speed=speed)
-            yield (
-                f"timing-{speed}{'-encoder' * encoder}",
-                Case(Belt(scene, photos), gated(scene, encoder=encoder)),
-            )
+        scene = Scene(animals=200, per_hour=speed * 6, speed=speed)
+        for name, gate in TIMED.items():
+            yield f"timing-{speed}-{name}", Case(Belt(scene, photos), gated(scene, **gate))
 
 
 def figures(case: Case, loop: ClosedLoop, animals: list[Sorted]) -> dict[str, Any]:
@@ -87,11 +85,11 @@ def figures(case: Case, loop: ClosedLoop, animals: list[Sorted]) -> dict[str, An
 
 
 def share_on_time(belt: Belt, settings: Settings, movements: list[Movement]) -> float | None:
-    """Of the openings, against the arrival of each animal's foremost pixel. Only for a steady belt."""
+    """Of the openings, against the arrival of each animal's foremost pixel or centre. For a steady belt."""
     scene, gate = belt.scene, settings.gate
     if type(belt) is not Belt or scene.hazards or gate is None or len(gate.wiring) > 1:
         return None
-    ahead = np.array([each.box[0] + each.box[2] - each.x for each in belt.truth])
+    ahead = np.array([each.box[0] + each.box[2] - each.x for each in belt.truth]) * (gate.aim == "front")
     due = (
         [each.time for each in belt.truth]
         + (gate.distance_mm - ahead) / scene.belt_speed

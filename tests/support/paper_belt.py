@@ -38,6 +38,8 @@ class Box:
     width: float = 40
     judged_after: float = 0.01
     seen: tuple[float, float] = (0, VIEW)
+    shape: dict = field(default_factory=dict)
+    """Its `core` and `strips`, if it does not fill its box."""
     crossed: float | None = None
     counted: bool = False
     result: object = None
@@ -145,7 +147,9 @@ class PaperBelt:
 
     def _animal(self, track, box):
         reach = (box.length / 2, box.width / 2) * 2
-        animal = Animal(0, box.crossed, VIEW // 2, box.y, (), track=track, reach=reach, speed=self.speed)
+        animal = Animal(
+            0, box.crossed, VIEW // 2, box.y, (), track=track, reach=reach, speed=self.speed, **box.shape
+        )
         self._waiting.append((self.now + box.judged_after, animal, box))
         return animal
 

@@ -8,6 +8,8 @@ from catchsort.core.types import View
 Doubt = Literal["clump", "partly seen"]
 Prompt = Literal["turn over", "let go"]
 """What the operator of a table must do before an animal can be sorted."""
+Reach = tuple[float, float, float, float]
+"""From an animal's centre to the left, top, right and bottom of the box around it."""
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,11 @@ class Animal:
     """Best first, at the frame's own resolution."""
     track: int = 0
     """The number that its detections carry, before and after it was counted."""
-    reach: tuple[float, float, float, float] = (0, 0, 0, 0)
-    """From its centre to the left, top, right and bottom of the box around it."""
+    reach: Reach = (0, 0, 0, 0)
+    core: Reach | None = None
+    """The same for the middle half of its area, which legs and feelers do not stretch."""
+    strips: tuple[Reach, ...] = ()
+    """Boxes along the belt that together cover it, more closely than one can."""
     speed: float = 0
     """Its own, along the direction of travel, in pixels a second."""
     doubt: Doubt | None = None

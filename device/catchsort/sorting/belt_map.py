@@ -23,6 +23,8 @@ PATH = 8
 class Thing:
     track: int
     body: Footprint
+    core: Footprint
+    """The middle half of the body. An animal goes where that goes."""
     extent: Footprint
     """The body and whatever was last seen joined to it."""
     blind: float
@@ -32,6 +34,18 @@ class Thing:
     path: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=PATH))
     passage: Passage | None = None
     """None unless it was counted as an animal."""
+    strips: list[Footprint] = field(default_factory=list)
+    """They cover the body more closely."""
+
+    @property
+    def cover(self) -> list[Footprint]:
+        """All of it: each strip grown as the extent has outgrown the body."""
+        front, back, low, high = (now - was for now, was in zip(self.extent[:4], self.body, strict=False))
+        grown = [
+            Footprint(one.front + front, one.back + back, one.low + low, one.high + high, *self.extent[4:])
+            for one in self.strips
+        ]
+        return grown or [self.extent]
 
 
 class BeltMap:
@@ -58,13 +72,15 @@ class BeltMap:
 
     def admit(self, animal: Animal, passage: Passage, layout: Layout, blind: float) -> Thing:
         thing = self._tracked.get(animal.track)
-        speed = animal.speed * layout.mm_per_px
-        body = self._arrival.footprint(
-            animal.time, layout.of_animal(animal), thing.path if thing else (), speed
+        speed, path = animal.speed * layout.mm_per_px, thing.path if thing else ()
+        body, core, *strips = (
+            self._arrival.footprint(animal.time, layout.of_animal(animal, reach), path, speed)
+            for reach in (animal.reach, animal.core, *animal.strips)
         )
         if thing is None or thing.passage is not None:
             thing = self._add(animal.track, body, blind)
         thing.body, thing.extent, thing.passage = body, body.around(thing.extent), passage
+        thing.core, thing.strips = core if animal.core else body.core(), strips
         return thing
 
     def within(self, travel: float) -> list[Thing]:
@@ -100,11 +116,11 @@ class BeltMap:
         if thing.passage is None or (
             whole and not thing.passage.opened and self._has_strayed(thing.body, seen)
         ):
-            thing.body = seen
+            thing.body, thing.core, thing.strips = seen, seen.core(), []
         thing.extent = thing.body.around(seen)
 
     def _add(self, track: int, body: Footprint, blind: float) -> Thing:
-        thing = self._tracked[track] = Thing(track, body, body, blind, self._look, self._look)
+        thing = self._tracked[track] = Thing(track, body, body.core(), body, blind, self._look, self._look)
         self.things.append(thing)
         return thing
 

@@ -202,24 +202,22 @@ class Gate:
 
     def _note_crossings(self, position: Position) -> None:
         """An animal takes the lane that is open in its section, whatever was planned for it."""
+        shut_at = self._now + self._settings.lead_ms / 1000
+        overrun = position.overrun and self._odometer.position(shut_at).overrun
         for thing, passage in self._waiting():
-            line = self._taken_at(thing, passage)
-            if self._is_passing(thing, passage) and 0 < line - position.travel <= position.overrun:
-                passage.taken, passage.late = PASS, True
-                self._end(passage, None)
-                continue
+            line = self._taken_at(thing, passage, overrun)
             if position.travel < line:
                 if passage.taken is not None:  # the reckoning had run ahead of a belt that slowed
                     passage.taken = self._openings = None
                 continue
             if passage.taken is None:
                 passage.taken = self._open_lane(thing)
-                passage.late = passage.late or not passage.opened
+                passage.late = passage.late or not passage.opened or bool(overrun)
                 if passage.choice is None:
                     passage.obstacle = Reason.NOT_JUDGED
                 elif not position.fresh:
                     passage.obstacle = passage.obstacle or Reason.POSITION_LOST
-            if position.measured >= line or position.travel >= thing.body.back + thing.body.length:
+            if overrun or position.measured >= line or position.travel >= thing.body.back + thing.body.length:
                 self._end(passage, None)
 
     def _notice_trouble(self, position: Position) -> None:
@@ -255,17 +253,14 @@ class Gate:
                     passage.taken, passage.late = self._open_lane(thing), True
             self._end(passage, why)
 
-    def _taken_at(self, thing: Thing, passage: Passage) -> float:
-        """A belt may halt too near the mark to tell the side. What may be in `pass` is recorded there."""
-        return mark(thing.body, self._settings) - UNSURE_MM * self._is_passing(thing, passage)
-
-    def _is_passing(self, thing: Thing, passage: Passage) -> bool:
-        return passage.opened and self._open_lane(thing) == PASS
+    def _taken_at(self, thing: Thing, passage: Passage, overrun: float = 0) -> float:
+        """A belt may halt near the mark, or run on unseen. What may be in `pass` is recorded there."""
+        passing = passage.opened and self._open_lane(thing) == PASS
+        return mark(thing.body, self._settings) - passing * max(UNSURE_MM, overrun)
 
     def _open_lane(self, thing: Thing) -> str:
-        core = thing.body.core()
         sections = zip(self._settings.wiring, self.outputs.lanes, strict=True)
-        lanes = [lane or CHECK for section, lane in sections if core.reaches(section.span)]
+        lanes = [lane or CHECK for section, lane in sections if thing.core.reaches(section.span)]
         return lanes[len(lanes) // 2] if lanes else CHECK
 
     def _end(self, passage: Passage, failure: Reason | None) -> None:

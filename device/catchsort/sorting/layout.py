@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from catchsort.core.animal import Animal
+from catchsort.core.animal import Animal, Reach
 from catchsort.core.types import Box, Direction
 
 
@@ -32,9 +32,9 @@ class Layout:
         x, y, width, height = box
         return self._patch(x, y, x + width, y + height, x + width / 2, y + height / 2)
 
-    def of_animal(self, animal: Animal) -> Patch:
+    def of_animal(self, animal: Animal, reach: Reach | None = None) -> Patch:
         """At the moment of its crossing, when its centre is on the line more exactly than `x` and `y` say."""
-        (left, top, right, bottom), x, y = animal.reach, animal.x, animal.y
+        (left, top, right, bottom), x, y = reach or animal.reach, animal.x, animal.y
         patch = self._patch(x - left, y - top, x + right, y + bottom, x, y)
         shift = patch.centre if abs(patch.centre) <= self.mm_per_px else 0
         return Patch(patch.front - shift, patch.back - shift, patch.low, patch.high, patch.centre - shift)
@@ -71,7 +71,7 @@ class Footprint(NamedTuple):
         return self.high - self.low
 
     def core(self) -> "Footprint":
-        """The middle half. An animal goes where that goes."""
+        """The middle half of the box."""
         along, across = self.length / 4, self.width / 4
         return Footprint(
             self.centre - along, self.centre + along, self.low + across, self.high - across, *self[4:]

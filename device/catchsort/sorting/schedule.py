@@ -59,12 +59,10 @@ class Schedule:
 
     def _opening(self, thing: Thing, lane: str) -> Opening | Reason:
         assert thing.passage is not None
-        body, core, lead, hold = thing.body, thing.body.core(), self._lead, self._hold
+        body, core, lead, hold = thing.body, thing.core, self._lead, self._hold
         aim = body.front if self._settings.aim == "front" else body.centre
         first, last = max(aim, core.front) - lead, core.back + hold
-        barred = [
-            (other, area) for other in self._things if (area := self._barred(other, thing, lane)) is not None
-        ]
+        barred = [(other, area) for other in self._things for area in self._barred(other, thing, lane)]
         windows = {}
         for section, span in enumerate(self._spans):
             if not body.reaches(span):
@@ -90,16 +88,16 @@ class Schedule:
         start = min(start for start, _ in windows.values())
         return Opening(thing, lane, start, mark(body, self._settings) - lead, windows)
 
-    def _barred(self, other: Thing, thing: Thing, lane: str) -> Footprint | None:
-        """The part of another thing that must not meet this animal's lane."""
+    def _barred(self, other: Thing, thing: Thing, lane: str) -> list[Footprint]:
+        """The parts of another thing that must not meet this animal's lane."""
         if self._lanes[other] == lane:
-            return None
+            return []
         if other.passage is None:
             size = max(other.extent.length, other.extent.width)
             harmless = lane == REJECT or size < SPECK * max(thing.body.length, thing.body.width)
-            return None if harmless else other.extent
+            return [] if harmless else [other.extent]
         fit = lane == REJECT or (other.passage.choice is not None and other.passage.choice.lane == lane)
-        return other.body.core() if fit else other.extent
+        return [other.core] if fit else other.cover
 
 
 def mark(body: Footprint, settings: GateSettings) -> float:

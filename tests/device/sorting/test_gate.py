@@ -102,6 +102,27 @@ def test_sections_part_animals_side_by_side_and_one_across_two_fires_both():
     assert [belt.moves(section)[0][1] for section in range(4)] == ["pass", "reject", "pass", "pass"]
 
 
+@pytest.mark.parametrize(
+    ("shape", "told"),
+    [({}, TOO_CLOSE), ({"strips": ((-30, 60, 90, -30), (90, 30, 90, 60))}, FIRED["pass"])],
+    ids=["a box", "a feeler ahead of the other"],
+)
+def test_pass_is_kept_from_a_sick_animal_and_not_from_the_belt_around_it(shape, told):
+    sick = Box(500, "check", y=140, length=180, width=120, shape=shape)
+    run(healthy := Box(560, y=50, length=60), sick, gate={"sections": FOUR, "lead_ms": 10, "hold_ms": 0})
+    assert healthy.told == told and sick.fate.lane == "check"
+
+
+@pytest.mark.parametrize(("shape", "told"), [({}, TOO_CLOSE), ({"core": (25, 8, 25, 8)}, FIRED["reject"])])
+def test_an_animal_needs_its_lane_under_its_bulk_and_not_under_its_legs(shape, told):
+    run(
+        sick := Box(500, "reject", y=115, width=80, shape=shape),
+        Box(500, "check", y=50),
+        gate={"sections": FOUR},
+    )
+    assert sick.told == told
+
+
 def test_an_animal_outside_the_sections_is_missed():
     belt = run(box := Box(500, y=350), gate={"sections": FOUR[:2]})
     assert box.told == ("check", Reason.NO_SECTION, "missed") and not belt.movements
@@ -197,10 +218,11 @@ def test_a_belt_that_starts_while_the_camera_is_out_has_lost_its_place():
 
 
 @pytest.mark.parametrize("place", range(560, 860, 20))
-def test_pass_is_not_held_open_by_a_camera_that_fails_as_the_belt_gathers_speed(place):
+@pytest.mark.parametrize("fails_at", [3.06, 3.11, 3.44])
+def test_pass_is_not_held_open_by_a_camera_that_fails_as_the_belt_gathers_speed(place, fails_at):
     boxes = [Box(place + 170 * n, ("pass", "check")[n % 2], length=130) for n in range(-2, 2)]
     pace = ramp(2.2, 1, 2.5, 0, 3, 0, 3.3, 1)
-    PaperBelt(boxes, speed=384, pace=pace, camera=between(3.11, 4.6, "dropped")).run(7)
+    PaperBelt(boxes, speed=384, pace=pace, camera=between(fails_at, 4.6, "dropped")).run(7)
     assert all(box.lane == box.told[0] == "pass" for box in boxes if box.fate.lane == "pass")
 
 

@@ -70,7 +70,25 @@ def test_the_crossing_is_timed_between_frames_and_reported_promptly():
     assert seen.time == pytest.approx(283.5 / 8 / FPS, abs=0.004)
     assert frame.time - seen.time < 0.101
     assert seen.reach == pytest.approx((30.5, 12.5, 30.5, 12.5), abs=2)
+    assert seen.core == pytest.approx((12.3, 5, 12.3, 5), abs=2)
+    assert np.max(seen.strips, axis=0) == pytest.approx(seen.reach, abs=1)
+    assert seen.strips[0][0] < 0.8 * seen.reach[0]
     assert seen.speed == pytest.approx(8 * FPS, rel=0.01)
+
+
+@pytest.mark.parametrize("gated", [False, True])
+@pytest.mark.parametrize("fps", [10, 30, 60])
+def test_when_the_clock_started_changes_nothing(fps, gated):
+    frames = list(small_belt(animals=12, fps=fps, hazards=("stops", "shadows")))
+
+    def seen(start):
+        counter = LineCounter(direction="right", gated=gated)
+        looks = (counter.update(Frame(one.index, start + one.time, one.image)) for one in frames)
+        return [
+            [(one.x, one.y, one.reach, one.views[0].mask.sum()) for one in look.animals] for look in looks
+        ]
+
+    assert seen(0) == seen(12_345.678) == seen(1e6 + 0.1)
 
 
 @pytest.mark.parametrize("direction", ["left", "down"])

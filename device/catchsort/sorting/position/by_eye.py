@@ -71,12 +71,12 @@ class ByEye:
         position = Position(
             self.travel_at(now), self._speed, measured, self._blind_by(now), fresh, self._breaks
         )
-        if now > self._due_at and self._changing:  # there is no speed to reckon by, so the gate rests
-            travel, most = (
-                self.travel_at(self._due_at),
-                measured + max(self._speeds) * (now - self._looked_at),
-            )
-            return position._replace(travel=travel, speed=0, fresh=False, overrun=most - travel)
+        # With no speed to reckon by, the gate rests.
+        if now > self._due_at and self._changing and len(self._readings) > 1:
+            # The latest look may already have been of a frozen picture.
+            (then, was), travel = self._readings[-2], self.travel_at(self._due_at)
+            most = was + max(self._speeds) * (now - then)
+            return position._replace(travel=travel, speed=0, fresh=False, overrun=max(most - travel, 0))
         return position
 
     @property

@@ -35,6 +35,7 @@ _CROWD = 4
 """More animals than this in one blob are a crowd."""
 _MARGIN = 4
 """Close-up pixels around an animal in its view."""
+_STRIPS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,32 @@ class Body:
     window: Edges
     mask: Mask
     """It spans the window."""
+
+    @property
+    def core(self) -> Edges:
+        """A quarter of its area lies beyond each of these."""
+        (left, right), (top, bottom) = (
+            np.searchsorted(sums := self.mask.sum(axis).cumsum(), (sums[-1] / 4, sums[-1] * 3 / 4)).tolist()
+            for axis in (0, 1)
+        )
+        return self._placed(left, top, right + 1, bottom + 1)
+
+    @property
+    def strips(self) -> list[Edges]:
+        """Boxes side by side that cover it."""
+        rows = math.ceil(len(self.mask) / _STRIPS)
+        boxes = (
+            (top, cv2.boundingRect(self.mask[top : top + rows])) for top in range(0, len(self.mask), rows)
+        )
+        return [
+            self._placed(x, top + y, x + wide, top + y + high) for top, (x, y, wide, high) in boxes if wide
+        ]
+
+    def _placed(self, left: int, top: int, right: int, bottom: int) -> Edges:
+        """From the mask's pixels."""
+        x, y, far_x, far_y = self.window
+        along, across = (far_x - x) / self.mask.shape[1], (far_y - y) / self.mask.shape[0]
+        return x + left * along, y + top * across, x + right * along, y + bottom * across
 
     def view(self, viewport: Viewport) -> View:
         crop = viewport.crop(self.look.frame.image, self.window)

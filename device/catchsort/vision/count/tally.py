@@ -3,11 +3,12 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from catchsort.core.animal import Animal, Doubt
+from catchsort.core.animal import Animal, Doubt, Reach
 from catchsort.vision.count.bodies import Body, find_bodies
 from catchsort.vision.count.history import SPACING, History
 from catchsort.vision.count.sizes import Sizes
@@ -37,6 +38,14 @@ class _Record:
     blob_area: float = 0
     place: float = -math.inf
     """The track's place along the view, at the latest close-up."""
+
+
+class _Crossing(NamedTuple):
+    """A track, traced back to the line."""
+
+    ago: float
+    across: float
+    speed: float
 
 
 class Tally:
@@ -181,27 +190,34 @@ class Tally:
         crumb = self.sizes.is_crumb(self.sizes.weigh(best.area, best.contrast), followed=followed)
         if (best.whole or not self.sizes.usual) and (followed or not crumb):
             self.sizes.add(track.number, *best.group, best.contrast)
+        crossing = self._crossing(track)
         # Only a wrong match leads back to the line far outside the view.
-        if crumb or not -0.5 < self._crossing(track)[1] / self._viewport.across < 1.5:
+        if crumb or not -0.5 < crossing.across / self._viewport.across < 1.5:
             return None
         track.reported = True
         alike = [body for body in bodies if (body.whole, body.clump) == (best.whole, best.clump)]
-        return self._animal(track, look, alike[:views], nearest)
+        return self._animal(track, look, alike[:views], nearest, crossing)
 
-    def _crossing(self, track: Track) -> tuple[float, float, float]:
-        """Traced back to the line: how many seconds ago it was there, how far across, and how fast."""
+    def _crossing(self, track: Track) -> _Crossing:
         velocity = track.velocity or complex(self._step(track) / self._seconds)
         centre = track.centre + self._records[track].offset
         ago = min((centre.real - self._line) / velocity.real, 1 + self._seconds) if velocity.real > 1 else 0
-        return ago, centre.imag - velocity.imag * ago, self._motion.speed if track.rides else velocity.real
+        speed = self._motion.speed if track.rides else velocity.real
+        return _Crossing(ago, centre.imag - velocity.imag * ago, speed)
 
-    def _animal(self, track: Track, look: Look, bodies: list[Body], nearest: Body) -> Animal:
+    def _animal(
+        self, track: Track, look: Look, bodies: list[Body], nearest: Body, crossing: _Crossing
+    ) -> Animal:
         """As it was at the moment of crossing. `nearest` is its latest outline."""
-        viewport, (ago, across, speed) = self._viewport, self._crossing(track)
+        viewport, (ago, across, speed) = self._viewport, crossing
         across = nearest.centre.imag if track.rides else min(max(across, 0), viewport.across)
         centre = complex(self._line, across)
         x, y = viewport.frame_point(centre.real, centre.imag)
-        left, top, width, height = viewport.frame_box(shifted(nearest.edges, centre - nearest.centre))
+
+        def reach(edges: Edges) -> Reach:
+            left, top, width, height = viewport.frame_box(shifted(edges, centre - nearest.centre))
+            return x - left, y - top, left + width - x, top + height - y
+
         return Animal(
             frame=max(0, math.ceil(look.frame.index - ago / self._interval)),
             time=look.frame.time - ago,
@@ -209,7 +225,9 @@ class Tally:
             y=y,
             views=tuple(body.view(viewport) for body in bodies),
             track=track.number,
-            reach=(x - left, y - top, left + width - x, top + height - y),
+            reach=reach(nearest.edges),
+            core=reach(nearest.core),
+            strips=tuple(map(reach, nearest.strips)),
             speed=speed * viewport.zoom,
             doubt=self._doubt(bodies[0], nearest),
         )

@@ -25,8 +25,11 @@ from catchsort.vision.segment.outline import Outline
 from catchsort.vision.segment.seams import find_seams
 from catchsort.vision.viewport import Edges, Viewport, overlap
 
-_LESSON = 0.5
-"""Seconds between updates of the background, unless the light changes or something leaves it."""
+_LESSON = 0.499
+"""Seconds between updates of the background, unless the light changes or something leaves it.
+
+Like every limit in seconds it lies between two frames' times, or the clock's rounding would decide.
+"""
 _SETTLING = 3
 """A covered pixel joins the background once it has kept its colour through this many updates."""
 _SAME = (16, 16, 16)

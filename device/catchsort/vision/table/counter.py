@@ -19,7 +19,7 @@ _LYING_S, _HELD_S = 0.19, 0.36
 """How long an animal must be still. One in a hand gets longer, as it may be about to be let go."""
 _CLEAR_S = 0.06
 """After a hand lets go, until its fingers are clear."""
-_WALKING_S = 0.8
+_WALKING_S = 0.799
 """An animal that has been left alone for this long is reported though it will not keep still."""
 _LEAST_SHOWN = 0.65
 """With less of it in sight, a verdict on an animal in a hand cannot be acted on."""

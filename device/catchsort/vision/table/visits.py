@@ -16,9 +16,9 @@ _TREMOR = 0.15
 """An animal is still while its centre stays within this share of its size, or 2 pixels, of where it was."""
 _FASTEST = 700
 """Working pixels a second: across the whole picture in a third of a second."""
-_IN_HAND_S = 2.5
+_IN_HAND_S = 2.501
 """An animal that has been lifted out of sight for longer is gone, even if the hand is not."""
-_BLINK_S = 0.4
+_BLINK_S = 0.401
 """One that vanishes with no hand near has this long to show again."""
 _ALIKE = 1.6
 """The other side of an animal has at most this many times the area."""

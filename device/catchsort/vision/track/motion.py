@@ -19,7 +19,7 @@ _AGREEMENT = 0.6
 """Pixels by which two measures of one step may differ."""
 _QUORUM = 3
 """Blobs that must agree before the texture goes unread."""
-_SPEED_SECONDS = 0.5
+_SPEED_SECONDS = 0.499
 """The speed is the mean over this long, unless it changes."""
 _LINES = 16
 """Lines along the belt in which its texture is followed."""
