@@ -37,9 +37,8 @@ def score(belt: Belt, sightings: Sequence[Animal]) -> Score:
             animal = truth[index]
             aside = math.hypot(animal.x - seen.x, animal.y - seen.y)
             if aside < reach:
-                options.append(
-                    (math.hypot(aside, (animal.time - seen.time) * scene.belt_speed), index, number)
-                )
+                along = belt.travel_at(animal.time) - belt.travel_at(seen.time)
+                options.append((math.hypot(aside, along), index, number))
     matches: dict[int, int] = {}
     taken = set()
     for _, index, number in sorted(options):

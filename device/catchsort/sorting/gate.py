@@ -184,7 +184,7 @@ class Gate:
         travel, speed = position.travel, position.speed
         if speed < STILL_MM_S:  # nothing needs a lane, and what reads as a stop may be a fault
             return lanes, math.inf
-        jitter, edges = speed * LATE_S, [math.inf]
+        jitter, edges, driven = speed * LATE_S, [math.inf], self.outputs.lanes
         # Where two windows overlap, the nearer animal has the last word.
         for opening in sorted(openings, key=lambda each: -abs(each.thing.body.centre - travel)):
             passage, body = opening.thing.passage, opening.thing.body
@@ -193,9 +193,10 @@ class Gate:
                 passage.opened, passage.late = True, travel - opening.start > jitter
             elif travel < opening.start - max(jitter, body.length / 4):  # the belt has backed up
                 passage.opened = False
+            edges.append(mark(body, self._settings))
             for section, (start, end) in opening.windows.items():
-                edges += (start, end, mark(body, self._settings))
-                held = jitter if self.outputs.lanes[section] == opening.lane else 0
+                edges += start, end
+                held = jitter if driven[section] == opening.lane else 0
                 if passage.opened and start - held <= travel < end:
                     lanes[section] = opening.lane
         return lanes, (min(edge for edge in edges if edge > travel) - travel) / speed

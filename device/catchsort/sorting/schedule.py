@@ -37,10 +37,11 @@ class Schedule:
     """Holds for one speed of the belt. `blind` is the odometer's blind travel so far."""
 
     def __init__(self, settings: GateSettings, things: Sequence[Thing], speed: float, blind: float) -> None:
-        self._settings, self._things, self._blind = settings, things, blind
+        self._settings, self._blind = settings, blind
         self._lead, self._hold = (max(speed, 0) * ms / 1000 for ms in (settings.lead_ms, settings.hold_ms))
         self._spans = [section.span for section in settings.wiring]
         self._lanes = {thing: _lane(thing) for thing in things}
+        self._stretches = {thing: self._stretch(thing, thing.extent) for thing in things}
         while (openings := self._try()) is None:
             pass
         self.openings = openings
@@ -62,17 +63,22 @@ class Schedule:
         body, core, lead, hold = thing.body, thing.core, self._lead, self._hold
         aim = body.front if self._settings.aim == "front" else body.centre
         first, last = max(aim, core.front) - lead, core.back + hold
-        barred = [(other, area) for other in self._things for area in self._barred(other, thing, lane)]
+        widest = aim - body.slack - lead, body.back + body.slack + hold
+        barred = [
+            (other, area)
+            for other, (shut_by, free_from) in self._stretches.items()
+            if shut_by < widest[1] and free_from > widest[0]
+            for area in self._barred(other, thing, lane)
+        ]
         windows = {}
         for section, span in enumerate(self._spans):
             if not body.reaches(span):
                 continue
-            start, end = aim - body.slack - lead, body.back + body.slack + hold
+            start, end = widest
             for other, area in barred:
                 if not area.reaches(span):
                     continue
-                slack = area.slack + self._blind - other.blind
-                shut_by, free_from = area.front - slack - lead, area.back + slack + hold
+                shut_by, free_from = self._stretch(other, area)
                 if free_from <= first:
                     start = max(start, free_from)
                 elif shut_by >= last or (thing.passage.opened and shut_by > first):
@@ -87,6 +93,11 @@ class Schedule:
             return Reason.NO_SECTION
         start = min(start for start, _ in windows.values())
         return Opening(thing, lane, start, mark(body, self._settings) - lead, windows)
+
+    def _stretch(self, thing: Thing, area: Footprint) -> tuple[float, float]:
+        """From where to where a lane must be shut to keep this part of a thing out."""
+        slack = area.slack + self._blind - thing.blind
+        return area.front - slack - self._lead, area.back + slack + self._hold
 
     def _barred(self, other: Thing, thing: Thing, lane: str) -> list[Footprint]:
         """The parts of another thing that must not meet this animal's lane."""
