@@ -22,7 +22,7 @@ from gpiozero.pins.mock import MockFactory
 
 from catchsort.protocol.commands import ApplySetup, InstallModel, Setup
 from catchsort.settings import load_settings
-from catchsort.simulator.drawn.crayfish import draw_crayfish
+from catchsort.simulator.crayfish import draw_crayfish
 from catchsort.simulator.sprite import Sprite
 from tests.support.dashboard import Visitor, dashboard
 from tests.support.models import colour_model
@@ -104,6 +104,40 @@ def write_models():
     (folder / "verdicts.jsonl").write_text(verdicts)
 
 
+def write_runs():
+    """A run from photos and one from a table, each with what the released export made of its data."""
+    folder, rng = OUT / "runs", np.random.default_rng(0)
+    folder.mkdir()
+
+    def catchsort(*words):
+        command = [sys.executable, "-m", "catchsort", *words]
+        return subprocess.run(command, cwd=work, check=True, capture_output=True, text=True).stdout
+
+    with tempfile.TemporaryDirectory() as name:
+        work, rows = Path(name), ["sex,length,claw"]
+        for index in range(60):
+            picture = np.full((72, 96, 3), (170, 104, 36), np.uint8)
+            view = draw_crayfish(rng, sick=index % 2 == 1, female=False, length=44)
+            Sprite.turned(view, 50 * index, 0).paint(picture, 48, 36)
+            path = work / "photos" / ("healthy", "sick")[index % 2] / f"{index}.jpg"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            cv2.imwrite(str(path), picture)
+            rows.append(
+                f"{('male', 'female')[index % 2]},{rng.normal(80, 5):.1f},{rng.normal(30 - index % 2 * 8):.1f}"
+            )
+        (work / "table.csv").write_text("\n".join(rows))
+        for run, data, *options in (
+            ("photos", "photos", "--model", "texture-svm"),
+            ("table", "table.csv", "--label", "sex", "--model", "table-svm"),
+        ):
+            catchsort("train", data, "--out", "run", *options)
+            unread = shutil.ignore_patterns("cache", "report.*", "*.csv")
+            shutil.copytree(work / "run", folder / run, ignore=unread)
+            report = catchsort("export", "run", "--out", f"{run}.onnx", "--miss-rate", "0.25", "--json")
+            (folder / f"{run}.json").write_text(report)
+            shutil.rmtree(work / "run")
+
+
 def run_dashboard(page, work, station, camera):
     """Pair, calibrate, install two models, sort two lots and label some photos."""
     services, visitor = page.services, Visitor(page.url)
@@ -149,6 +183,7 @@ def main():
     shutil.rmtree(OUT, ignore_errors=True)
     OUT.mkdir()
     write_models()
+    write_runs()
     with tempfile.TemporaryDirectory() as name, Mosquitto(Path(name)) as broker:
         work, camera = Path(name), HandCamera()
         for folder in (work, OUT):
