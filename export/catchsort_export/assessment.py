@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import bdtrc
 
 from catchsort.core.types import Floats, Task
 from catchsort.core.verdict import PASS, Verdict
@@ -29,6 +30,9 @@ from catchsort_export.unseen import Unseen
 
 GOOD, USABLE = 60, 30
 """Of 100 healthy animals, how many must pass."""
+FEWEST_SCORED = 15
+"""Animals of each class. On fewer, a share can be out by a quarter."""
+BY_CHANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -65,9 +69,10 @@ def assess(model: Model, run: RunData, unseen: Unseen, miss_rate: float) -> tupl
     if health := spec.tasks.get("health"):
         lanes = lane_counts(scored.labels["health"].tolist(), [verdict.lane for verdict in verdicts])
         by_class = lanes_by_class(scored.labels["health"], verdicts, scored.columns, health.miss_rate)
+        animals = [len(set(np.asarray(scored.animals)[scored.labels["health"] == label])) for label in (0, 1)]
         summary[:0] = [
             *lane_sentences(lanes, by_class, health.miss_rate),
-            _fitness(lanes, by_class, shortfall),
+            fitness(lanes, by_class, health.miss_rate, *animals),
         ]
     summary.append(_label_next(spec, scored.labels, np.asarray(scored.animals), by_class, shortfall))
     return spec.model_copy(update={"tasks": tasks}), Assessment(summary, scores, lanes, by_class, shortfall)
@@ -87,10 +92,17 @@ def _task_sentence(task: Task, calls: dict[str, int]) -> str:
     return f"Of 100 animals, the {task} is right for {right}, wrong for {wrong} and unknown for {unknown}."
 
 
-def _fitness(lanes: LaneCounts, by_class: list[ClassLanes], shortfall: Shortfall | None) -> str:
-    passing = per_100(lanes["healthy"], PASS)
-    if shortfall:
+def fitness(
+    lanes: LaneCounts, by_class: list[ClassLanes], miss_rate: float | None, healthy: int, sick: int
+) -> str:
+    """`lanes` counts photos, of so many `healthy` and `sick` animals."""
+    passing, missed = (per_100(lanes[name], PASS) for name in ("healthy", "sick"))
+    if miss_rate is None:
         return "Not ready to sort with: nothing passes until more sick animals are labelled."
+    if bdtrc(round(sick * missed / 100) - 1, sick, miss_rate) < BY_CHANCE:
+        return "Not good enough to sort with: more sick animals passed than it promises."
+    if min(healthy, sick) < FEWEST_SCORED:
+        return f"Too few animals to tell whether it is good enough: {healthy} healthy and {sick} sick."
     if passing < USABLE:
         return "Not good enough to sort with yet: few healthy animals pass."
     broken = " or ".join(own.name for own in by_class if own.breaks_promise)

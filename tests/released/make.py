@@ -6,6 +6,7 @@
 The animals are drawn or simulated, and the labels are set by this script.
 """
 
+# ruff: noqa: I001 (the modules are that commit's)
 import contextlib
 import json
 import shutil
@@ -122,9 +123,8 @@ def write_runs():
             path = work / "photos" / ("healthy", "sick")[index % 2] / f"{index}.jpg"
             path.parent.mkdir(parents=True, exist_ok=True)
             cv2.imwrite(str(path), picture)
-            rows.append(
-                f"{('male', 'female')[index % 2]},{rng.normal(80, 5):.1f},{rng.normal(30 - index % 2 * 8):.1f}"
-            )
+            length, claw = rng.normal(80, 5), rng.normal(30 - index % 2 * 8)
+            rows.append(f"{('male', 'female')[index % 2]},{length:.1f},{claw:.1f}")
         (work / "table.csv").write_text("\n".join(rows))
         for run, data, *options in (
             ("photos", "photos", "--model", "texture-svm"),

@@ -21,8 +21,6 @@ _SPECK = 0.12
 """A separate patch under this share is dropped from an outline."""
 _PAIR = 1.15
 """The least that may hold two animals."""
-_WILD_GUESS = 100
-"""Before any animal is known, one plain thing this large shows that the guess came from specks."""
 _CONVEX = 0.9
 """What fills this much of its convex hull has no waist or notch, and is one thing."""
 _SLENDER = 90
@@ -120,8 +118,7 @@ def find_bodies(
     area = cv2.countNonZero(mask) / scale
     if area < segmenter.least_area:
         return []
-    wild = not lone and sizes.guessing and area > _WILD_GUESS * sizes.usual > 0
-    if wild and _is_convex(_without_specks(mask.copy(), area * scale)):
+    if not lone and sizes.dwarfs_the_guess(area) and _is_convex(_without_specks(mask.copy(), area * scale)):
         sizes.guess_afresh(blob.area)
         return find_bodies(segmenter, look, blob, sizes, lone=True)
     masks = [mask]

@@ -17,6 +17,8 @@ _FEW = 6
 """Until this many animals have been counted, the usual area is partly guessed."""
 _FILL = 0.7
 """The share of a blob that is guessed to be animal, and not shadow or blur."""
+_WILD_GUESS = 100
+"""Before any animal is known, one plain thing this many times as large shows that specks made the guess."""
 _DEVIATIONS = 3.0
 """From the usual area to a runt's, and to that of two which could not be parted."""
 
@@ -58,6 +60,9 @@ class Sizes:
         """While few have been counted, the blobs on their way have a say too. They are keyed by track."""
         self._guesses = dict([*self._guesses.items(), *areas.items()][-60:])
         self._fit()
+
+    def dwarfs_the_guess(self, area: float) -> bool:
+        return self.guessing and area > _WILD_GUESS * self.usual > 0
 
     def guess_afresh(self, area: float) -> None:
         """Forget the guesses so far, for a blob that is plainly one animal."""
