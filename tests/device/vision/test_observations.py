@@ -76,6 +76,22 @@ def test_the_crossing_is_timed_between_frames_and_reported_promptly():
     assert seen.speed == pytest.approx(8 * FPS, rel=0.01)
 
 
+def test_a_tail_that_shows_only_now_and_then_does_not_move_the_crossing():
+    def crossings(flicker):
+        frames = list(
+            ovals(
+                [[(x - lag, 135) for lag in range(0, 900, 151)] for x in range(-60, 1300, 4)], size=(50, 20)
+            )
+        )
+        for frame in frames:
+            for x in range(frame.index * 4 - 60, frame.index * 4 - 960, -151):
+                if flicker and 228 < x < 262:
+                    cv2.rectangle(frame.image, (x - 75, 125), (x - 45, 145), RED, cv2.FILLED)
+        return [one.time for _, found in observe(frames) for one in found.animals]
+
+    assert crossings(flicker=True) == pytest.approx(crossings(flicker=False), abs=0.01)
+
+
 @pytest.mark.parametrize("gated", [False, True])
 @pytest.mark.parametrize("fps", [10, 30, 60])
 def test_when_the_clock_started_changes_nothing(fps, gated):

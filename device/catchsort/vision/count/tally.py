@@ -26,6 +26,8 @@ _PRESSED = (0.6, 0.85)
 """The share of the usual area that each of two unparted animals needs: if they slide, and if they ride."""
 _FOLLOWED = 4
 """More looks than a splash lasts."""
+_WAVER = 0.35
+"""How far a blob's centre may be off, in square roots of its area."""
 
 
 @dataclass
@@ -38,6 +40,8 @@ class _Record:
     blob_area: float = 0
     place: float = -math.inf
     """The track's place along the view, at the latest close-up."""
+    on_belt: float = math.inf
+    """The animal's centre then, less the belt's travel."""
 
 
 class _Crossing(NamedTuple):
@@ -161,6 +165,7 @@ class Tally:
                 track.area = blob.area * body.area / total
             record = self._note(track, blob)
             record.offset = 0 if pressed else body.centre - track.centre
+            record.on_belt = (track.centre + record.offset).real - self._motion.travel
             if not track.counted:
                 record.bodies = [*record.bodies[-3:], replace(body, clump=True) if pressed else body]
 
@@ -200,10 +205,14 @@ class Tally:
 
     def _crossing(self, track: Track) -> _Crossing:
         velocity = track.velocity or complex(self._step(track) / self._seconds)
-        centre = track.centre + self._records[track].offset
+        record, belt = self._records[track], self._motion
+        centre = track.centre + record.offset
+        # A rough blob wavers as a tail joins it or drops off. The close-up and the belt place a rider better.
+        carried = record.on_belt + belt.travel
+        if track.rides and belt.measured and abs(carried - centre.real) < _WAVER * math.sqrt(track.area):
+            centre, velocity = complex(carried, centre.imag), complex(belt.speed, velocity.imag)
         ago = min((centre.real - self._line) / velocity.real, 1 + self._seconds) if velocity.real > 1 else 0
-        speed = self._motion.speed if track.rides else velocity.real
-        return _Crossing(ago, centre.imag - velocity.imag * ago, speed)
+        return _Crossing(ago, centre.imag - velocity.imag * ago, belt.speed if track.rides else velocity.real)
 
     def _animal(
         self, track: Track, look: Look, bodies: list[Body], nearest: Body, crossing: _Crossing
