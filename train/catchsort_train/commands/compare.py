@@ -36,11 +36,11 @@ def compare(out: Path, patterns: tuple[str, ...], folds: int | None, as_json: bo
     Repeat the command to resume it, or to add recipes. A recipe whose weights cannot be had is left
     unscored, the others go on, and the exit status is 1.
     """
-    from catchsort.core.system.process import tune_for_pictures
+    from catchsort.core.system.process import tune_for_training
     from catchsort_train.api import read_choices
     from catchsort_train.report.write import comparison_text, write_report
 
-    tune_for_pictures()
+    tune_for_training()
     study, options = read_choices(choices)
     quick = [name for name in QUICK_RECIPES if name != "fast" or study.protocol != "paper"]
     quick = ["fast"] if study.tasks else quick

@@ -33,11 +33,11 @@ def train(as_json: bool, **choices: Any) -> None:
 
     A photo that cannot be read is named and left out, and the exit status is 1.
     """
-    from catchsort.core.system.process import tune_for_pictures
+    from catchsort.core.system.process import tune_for_training
     from catchsort.model.scores.metrics import score_table
     from catchsort_train import api
 
-    tune_for_pictures()
+    tune_for_training()
     trained = api.train(**choices)
     if trained is None:
         return

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from catchsort.core.system.process import tune_for_pictures
+from catchsort.core.system.process import tune_for_training
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def fit(network: nn.Module, loss: Callable[[], Tensor], steps: int, checkpoint: 
     """`loss` draws a batch and gives the terms to sum. Training goes on from `checkpoint` if it exists."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    tune_for_pictures()
+    tune_for_training()
     network.to(memory_format=torch.channels_last)
     # The last layers are the ones with a bias.
     kernels = [m.weight for m in network.modules() if isinstance(m, nn.Conv2d) and m.bias is None]
