@@ -21,6 +21,8 @@ from catchsort.core.system.process import tune_for_pictures
 from tests.support.hazards import QUICK_GATE, gated
 
 USUAL_PER_HOUR, TOP_PER_HOUR = 30_000, 80_000
+TOP_SPEEDS = 2500, 4000
+"""Millimetres a second. A faster belt spreads the animals out, and must be looked at more often."""
 STACK = "MOG2, ByteTrack and LineZone, counting only"
 ROUNDS = 3
 """One run differs from the next by up to a tenth, so the sides take turns and the median counts."""
@@ -79,11 +81,15 @@ def clips(bench: Workbench) -> Iterator[Row]:
 
 
 def top_rate(bench: Workbench) -> Iterator[Row]:
-    scene = bench.scene(TOP_PER_HOUR, length=80, speed=4000)
+    return (_at_top_rate(bench, speed) for speed in TOP_SPEEDS)
+
+
+def _at_top_rate(bench: Workbench, speed: int) -> Row:
+    scene = bench.scene(TOP_PER_HOUR, length=80, speed=speed)
     run = run_station(*bench.video(scene, "MJPEG"), gated(scene, **QUICK_GATE), bench.model, bench.folder())
     (correct, check), share = lane_check(run), sorted_rightly(run) / len(run.animals)
-    yield Row(
-        f"Sorting {TOP_PER_HOUR:,} an hour through four sections, MJPEG",
+    return Row(
+        f"Sorting {TOP_PER_HOUR:,} an hour through four sections, MJPEG, at {speed / 1000:g} m a second",
         "the CatchMeter's published top rate",
         f"{share:.0%} rightly, on {run.ms_per_second / 1000:.0%} of a core",
         "40,000 an hour",
