@@ -107,9 +107,7 @@ class Pipeline:
         self.model_error: str | None = None
         """What the models raised for the latest animal."""
         specs = {task: model.spec.tasks[task] for task, model in judge.tasks.items()}
-        self._unmet_rules = unmet_rules(
-            self._settings.lanes, {task: spec.labels for task, spec in specs.items()}
-        )
+        self._unmet_rules = unmet_rules(self._settings.lanes, specs)
         if isinstance(self.sorter, TableSorter):
             self.sorter.underside = [task for task, spec in specs.items() if spec.shown_in]
 

@@ -5,7 +5,7 @@ import pytest
 
 from catchsort.core.errors import SettingsError
 from catchsort.data.samples import Sample
-from catchsort_train.data.tasks import find_aids, for_scoring, learnable_tasks, task_name
+from catchsort_train.data.tasks import find_aids, for_scoring, learnable_tasks, only_sick, task_name
 
 
 def samples(count, **columns):
@@ -50,3 +50,9 @@ def test_a_tasks_name_suits_an_event():
     for name in ("lane", "health_p", "2nd", "a/b", ""):
         with pytest.raises(SettingsError, match="rename the column"):
             task_name(name)
+
+
+def test_a_model_knows_the_classes_that_only_the_sick_have():
+    labels = {"health": np.array([0, 1, 1, 1, -1, -1]), "disease": np.array([0, 0, 1, -1, 1, 2])}
+    assert only_sick(labels, "disease", ["none", "spot", "rot"]) == ("spot",)
+    assert only_sick(labels, "health", ["healthy", "sick"]) == ()

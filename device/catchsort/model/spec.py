@@ -56,6 +56,8 @@ class TaskSpec(Strict):
     """A view whose `novelty` for this task is higher is foreign."""
     shown_in: tuple[str, ...] = ()
     """The values of a data set's `view` column that show this task; empty if all do."""
+    only_sick: tuple[str, ...] = ()
+    """The classes of a further task that no healthy animal had in training, such as diseases."""
     scores: dict[str, float] = {}
     """Measured on animals that were not fitted on, per photo: a belt shows one side."""
 

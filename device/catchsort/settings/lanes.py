@@ -12,6 +12,7 @@ from pydantic import (
 )
 
 from catchsort.core.animal import Measurements
+from catchsort.core.verdict import CHECK, PASS, REJECT
 from catchsort.settings.base import Name, Table, one_or_more
 
 MEASUREMENTS = tuple(field.name for field in fields(Measurements))
@@ -19,7 +20,7 @@ Bound = Annotated[float | None, Field(gt=0)]
 
 
 class Rule(Table):
-    """Any other key names a task, and gives its class or a list of classes: `disease = "black gill"`."""
+    """Any other key names a task, and gives its class or a list of classes: `species = "tiger"`."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[
@@ -27,6 +28,8 @@ class Rule(Table):
     ]
 
     lane: Name
+    health: Literal["healthy", "sick"] = "healthy"
+    """The animals that the rule is for. The sick follow no other rule."""
     sex: Literal["male", "female"] | None = None
     min_length_mm: Bound = None
     max_length_mm: Bound = None
@@ -68,3 +71,13 @@ class LaneSettings(Table):
         if self.without_health and not self.rules:
             raise ValueError("without_health needs at least one rule to sort by")
         return self
+
+    @model_validator(mode="after")
+    def _the_sick_stay_apart(self) -> "LaneSettings":
+        healthy, sick = ({rule.lane for rule in self.rules_for(health)} for health in ("healthy", "sick"))
+        if shared := sick & (healthy | {PASS}) - {CHECK, REJECT}:
+            raise ValueError(f"a rule sends sick animals to '{min(shared)}', where healthy ones go")
+        return self
+
+    def rules_for(self, health: str) -> list[Rule]:
+        return [rule for rule in self.rules if rule.health == health]

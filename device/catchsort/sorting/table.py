@@ -152,7 +152,7 @@ class TableSorter:
             del self._animals[one.animal.track]
 
     def _prompt(self, looks: Sequence[Judged], verdict: Verdict, choice: Choice) -> Prompt | None:
-        if choice.lane == REJECT:
+        if REJECT in (choice.lane, verdict.lane):
             return None
         if looks[-1].animal.held and (verdict.doubt or choice.reason in _UNMEASURED):
             return "let go"

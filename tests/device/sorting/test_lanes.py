@@ -5,6 +5,7 @@ import pytest
 from catchsort.core.animal import Measurements
 from catchsort.core.reasons import Reason
 from catchsort.core.verdict import Call, Verdict
+from catchsort.model.spec import TaskSpec
 from catchsort.settings import LaneSettings
 from catchsort.sorting.lanes import Choice, choose_lane, unmet_rules
 
@@ -20,8 +21,8 @@ def healthy(sex="male", reason=None, **further):
     return Verdict({"health": Call("healthy", reason=reason and Reason(reason)), **calls})
 
 
-def sick(sex="unknown"):
-    return Verdict({"health": Call("sick"), "sex": Call(sex)})
+def sick(sex="unknown", disease="unknown"):
+    return Verdict({"health": Call("sick"), "sex": Call(sex), "disease": Call(disease)})
 
 
 def sexed(sex):
@@ -90,7 +91,44 @@ def test_rules_take_any_task_and_measurement(eggs, size, expected):
 
 
 def test_a_class_that_no_model_gives_is_named():
-    assert unmet_rules(BY_CLASS, {"eggs": ("Berried", "spent", "none")}) == []
-    assert unmet_rules(BY_CLASS, {"eggs": ("beried", "spent")}) == [
+    assert unmet_rules(BY_CLASS, {"eggs": TaskSpec(labels=("Berried", "spent", "none"))}) == []
+    assert unmet_rules(BY_CLASS, {"eggs": TaskSpec(labels=("beried", "spent"))}) == [
         "a lane rule asks for eggs 'berried', which no model gives: did you mean 'beried'?"
     ]
+
+
+BY_DISEASE = LaneSettings(
+    rules=[{"lane": "quarantine", "health": "sick", "disease": "White spot"}, {"lane": "market"}]
+)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "expected"),
+    [
+        (sick(disease="white spot"), Choice("quarantine")),
+        (sick(disease="black gill"), Choice("reject")),
+        (sick(), Choice("reject")),
+        (replace(sick(disease="white spot"), doubt="clump"), Choice("check", "clump")),
+        (healthy(disease="unknown"), Choice("market")),
+    ],
+)
+def test_the_sick_follow_only_their_own_rules(verdict, expected):
+    assert choose_lane(verdict, Measurements(), BY_DISEASE) == expected
+
+
+@pytest.mark.parametrize("lane", ["pass", "market"])
+def test_no_rule_sends_the_sick_to_the_healthy(lane):
+    with pytest.raises(ValueError, match=f"sick animals to '{lane}'"):
+        LaneSettings(rules=[{"lane": lane, "health": "sick"}, {"lane": "market"}])
+
+
+def test_a_rule_for_the_healthy_that_names_a_disease_is_told_how_to_mend():
+    tasks = {
+        "health": TaskSpec(labels=("healthy", "sick")),
+        "disease": TaskSpec(labels=("none", "White Spot"), only_sick=("White Spot",)),
+    }
+    lanes = LaneSettings(rules=[{"lane": "own", "disease": ["none", "white spot"]}])
+    (fault,) = unmet_rules(lanes, tasks)
+    assert "disease 'white spot'" in fault
+    assert fault.endswith('add health = "sick"')
+    assert unmet_rules(BY_DISEASE, tasks) == []

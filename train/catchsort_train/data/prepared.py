@@ -23,7 +23,7 @@ from catchsort_export.cases import Cases
 from catchsort_export.stamp import stamp
 from catchsort_train.cache import fingerprint
 from catchsort_train.data.splits import Split, fold_numbers, is_random, split_groups
-from catchsort_train.data.tasks import Tasks, for_scoring
+from catchsort_train.data.tasks import Tasks, for_scoring, only_sick
 from catchsort_train.options import FitOptions
 
 LOOKS = 3
@@ -64,7 +64,12 @@ class Prepared:
     def spec(self) -> ModelSpec:
         """Without thresholds."""
         tasks = {
-            task: TaskSpec(labels=classes, low=0, shown_in=self.sex_views if task == "sex" else ())
+            task: TaskSpec(
+                labels=classes,
+                low=0,
+                shown_in=self.sex_views if task == "sex" else (),
+                only_sick=only_sick(self.labels, task, classes),
+            )
             for task, classes in self.tasks.items()
         }
         return ModelSpec(recipe=self.recipe, input=self.input, tasks=tasks, demo=self.demo)

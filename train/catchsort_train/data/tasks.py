@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -111,6 +111,14 @@ def find_aids(samples: Sequence[Sample], tasks: Tasks, groups: Floats) -> Tasks:
         if pure and sum(share > 0.5 for share in sick.values()) > 1:
             aids[name] = tuple(sick)
     return aids
+
+
+def only_sick(labels: Mapping[Task, Floats], task: Task, classes: Sequence[str]) -> tuple[str, ...]:
+    """The classes of a further task that sick animals have, and no healthy one."""
+    if task in LABELS or "health" not in labels:
+        return ()
+    healthy, sick = (labels[task][labels["health"] == health] for health in (0, 1))
+    return tuple(name for label, name in enumerate(classes) if label in sick and label not in healthy)
 
 
 def for_scoring(sample: Sample) -> Sample:
