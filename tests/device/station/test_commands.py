@@ -80,6 +80,15 @@ def test_replay_follows_the_lane_rules_and_logs_the_gate(tmp_path, short, gated)
     )
 
 
+def test_the_gate_opens_a_lane_of_the_sick(tmp_path, short, gated):
+    gated.write_text(
+        GATED.replace('sex = "female", min_length_mm = 100', 'health = "sick"').replace("brood", "bin")
+    )
+    invoke("replay", short, "--config", gated, "--gate-log", tmp_path / "gate.jsonl")
+    lanes = [json.loads(line)["lane"] for line in (tmp_path / "gate.jsonl").read_text().splitlines()]
+    assert lanes[::2] == ["bin", "pass", "pass"]
+
+
 def test_replay_and_the_station_give_the_same_events_with_a_gate(tmp_path, gated):
     video = write_video(
         tmp_path / "v.avi",
