@@ -25,7 +25,7 @@ TOP_SPEEDS = 2500, 4000
 """Millimetres a second. A faster belt spreads the animals out, and must be looked at more often."""
 STACK = "MOG2, ByteTrack and LineZone, counting only"
 ROUNDS = 3
-"""One run differs from the next by up to a tenth, so the sides take turns and the median counts."""
+"""Times differ from run to run, so the sides take turns and the median counts."""
 LEAST_SORTED = 0.9
 
 

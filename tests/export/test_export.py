@@ -54,10 +54,10 @@ def test_one_verified_int8_file_that_sorts(run, tmp_path):
     for verdict in catchsort_json("classify", tmp_path / "model.onnx", run / "held-back.csv"):
         assert verdict["kind"] in ("plain", "Spotted thin", "spotted broad", "unknown")
         assert 1 / 3 < verdict["kind_p"] <= 1
-    kind = Judge.load([tmp_path / "model.onnx"]).tasks["kind"].spec.tasks["kind"]
-    assert set(kind.only_sick) == {"Spotted thin", "spotted broad"}
+    judge = Judge.load([tmp_path / "model.onnx"])
+    assert set(judge.tasks["kind"].spec.tasks["kind"].only_sick) == {"Spotted thin", "spotted broad"}
     assert_no_lost_block_goes_unnoticed(tmp_path / "model.onnx")
-    assert_one_animal_is_told_from_two(Judge.load([tmp_path / "model.onnx"]), RunFolder(run).load().held_back)
+    assert_one_animal_is_told_from_two(judge, RunFolder(run).load().held_back)
 
 
 def assert_no_lost_block_goes_unnoticed(path):
